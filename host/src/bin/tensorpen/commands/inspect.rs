@@ -1,0 +1,156 @@
+use std::{
+    fs::File,
+    io::{self, Read},
+};
+
+use bytesize::ByteSize;
+use serde_json::{Value, json};
+use tensorpen::{
+    Context, Module, describe_tensors, printable,
+    signature::{Access, Attr, DTypePattern, Param, ParamKind, Signature},
+};
+
+use crate::{
+    args::InspectArgs,
+    console::{self, one_line},
+    failure::{Failure, Result},
+    json,
+    target::Target,
+};
+
+pub fn inspect(args: &InspectArgs) -> Result<()> {
+    let target = Target::parse(&args.file);
+    if !is_module(&target) {
+        return tensor_file(&target, args.json);
+    }
+    let module = target.module(&Context::builder().no_cache().build()?)?;
+    let chosen = target.name.map(|name| module.function(name)).transpose()?;
+    let signatures: Vec<&Signature> = match &chosen {
+        Some(function) => vec![function.signature()],
+        None => module.signatures().collect(),
+    };
+    if args.json {
+        return json::print(&json!({
+            "hash": module.hash().to_string(),
+            "size": module.size(),
+            "imports": module.imports(),
+            "functions": signatures.into_iter().map(signature_json).collect::<Value>(),
+        }));
+    }
+    console::to_stdout(|out| {
+        if chosen.is_some() {
+            return print_signature(out, signatures[0]);
+        }
+        print_module(out, &module)?;
+        signatures.iter().try_for_each(|one| writeln!(out).and_then(|()| print_signature(out, one)))
+    })
+}
+
+/// The content tells, as far as it can be looked at without using up a pipe.
+fn is_module(target: &Target) -> bool {
+    let mut head = Vec::new();
+    if target.path.is_file() {
+        File::open(target.path).and_then(|file| file.take(512).read_to_end(&mut head)).ok();
+    }
+    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head).trim_ascii_start();
+    let is_wat = !head.contains(&0) && (text.starts_with(b"(") || text.starts_with(b";;"));
+    let is_named_so = ["wasm", "wat", "onnx"].iter().any(|ending| target.has_extension(ending));
+    let is_crate = target.path.join("Cargo.toml").exists();
+    target.builtin().is_some() || head.starts_with(b"\0asm") || is_wat || is_named_so || is_crate
+}
+
+fn tensor_file(&Target { path, name: member }: &Target, as_json: bool) -> Result<()> {
+    let mut tensors = describe_tensors(path)?;
+    if let Some(member) = member {
+        let known = console::listed(tensors.iter().map(|(name, ..)| name));
+        tensors.retain(|(name, ..)| name == member);
+        if tensors.is_empty() {
+            let message = format!("{} has no member `{member}`; it has: {known}", path.display());
+            return Err(Failure::invalid(message));
+        }
+    }
+    if as_json {
+        let entries = tensors.iter().map(
+            |(name, dtype, shape)| json!({"name": name, "dtype": dtype.name(), "shape": shape}),
+        );
+        return json::print(&json!({"tensors": entries.collect::<Value>()}));
+    }
+    if tensors.is_empty() {
+        console::note(format_args!("{} holds no tensors", path.display()));
+    }
+    console::to_stdout(|out| {
+        tensors.iter().try_for_each(|(name, dtype, shape)| {
+            let colon = if name.is_empty() { "" } else { ": " };
+            writeln!(out, "{}{colon}{dtype}{shape:?}", one_line(name))
+        })
+    })
+}
+
+fn print_module(out: &mut dyn io::Write, module: &Module) -> io::Result<()> {
+    writeln!(out, "hash: {}\nsize: {}", module.hash(), ByteSize(module.size() as u64))?;
+    let mut imports: Vec<_> = module.imports().iter().collect();
+    imports.sort();
+    for group in imports.chunk_by(|a, b| a.0 == b.0) {
+        let names: Vec<&str> = group.iter().map(|(_, name)| name.as_str()).collect();
+        writeln!(out, "imports from {}: {}", one_line(&group[0].0), one_line(&names.join(", ")))?;
+    }
+    Ok(())
+}
+
+fn print_signature(out: &mut dyn io::Write, signature: &Signature) -> io::Result<()> {
+    writeln!(out, "{}", one_line(&signature.to_string()))?;
+    if let Some(init) = &signature.init {
+        writeln!(out, "  init: {}", one_line(&init.to_string()))?;
+    }
+    if !signature.callees.is_empty() {
+        writeln!(out, "  calls: {}", signature.callees.join(", "))?;
+    }
+    let doc = printable(&signature.doc);
+    doc.lines().try_for_each(|line| writeln!(out, "{}", format!("    {line}").trim_end()))
+}
+
+fn signature_json(signature: &Signature) -> Value {
+    let attr = |attr: &Attr| {
+        json!({
+            "name": attr.name,
+            "type": attr.ty.name(),
+            "default": attr.default.as_ref().map(json::attr),
+            "optional": attr.optional,
+        })
+    };
+    json!({
+        "name": signature.name,
+        "signature": signature.to_string(),
+        "doc": signature.doc,
+        "params": signature.params.iter().map(param_json).collect::<Value>(),
+        "attrs": signature.attrs.iter().map(attr).collect::<Value>(),
+        "results": signature.results.iter().map(param_json).collect::<Value>(),
+        "callees": signature.callees,
+        "init": signature.init.as_deref().map(signature_json),
+    })
+}
+
+fn param_json(param: &Param) -> Value {
+    let (kind, access) = match param.kind {
+        ParamKind::Bytes => ("bytes", None),
+        ParamKind::Text => ("text", None),
+        ParamKind::Variable(Access::Read) => ("variable", Some("read")),
+        ParamKind::Variable(Access::Accumulate) => ("variable", Some("accumulate")),
+        ParamKind::Variable(_) => ("variable", Some("mut")),
+        _ => ("tensor", None),
+    };
+    let among = match &param.dtype {
+        DTypePattern::Variable { among, .. } => among.iter().map(|dtype| dtype.name()).collect(),
+        _ => Value::Null,
+    };
+    json!({
+        "name": param.name,
+        "kind": kind,
+        "access": access,
+        "dtype": param.dtype.to_string(),
+        "among": among,
+        "shape": param.shape.to_string(),
+        "optional": param.optional,
+        "list": param.list,
+    })
+}

@@ -1,0 +1,89 @@
+//! How a command fails, and how that is told.
+
+use std::{fmt, io, process::ExitCode};
+
+use serde_json::json;
+use tensorpen::{Error, ErrorKind};
+
+use crate::{console, json};
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// The command line is wrong, whatever the function and the files hold.
+    Usage(String),
+    Failed(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Failure {
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::Usage(message.into())
+    }
+
+    pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
+        Self::Failed(Error::new(kind, message))
+    }
+
+    pub fn invalid(message: impl AsRef<str>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    /// `doing` completes "cannot ...".
+    pub fn io(doing: impl fmt::Display, error: io::Error) -> Self {
+        let missing = error.kind() == io::ErrorKind::NotFound;
+        let kind = if missing { ErrorKind::NotFound } else { ErrorKind::Io };
+        Self::new(kind, format!("cannot {doing}: {error}"))
+    }
+
+    pub fn report(&self, as_json: bool) -> ExitCode {
+        if as_json {
+            self.print_json();
+        }
+        match self {
+            Self::Usage(message) => {
+                console::to_stderr(format_args!("error: {message}"));
+                ExitCode::from(2)
+            }
+            Self::Failed(error) => {
+                error.record().inspect(|record| console::show_log(record));
+                console::to_stderr(format_args!("error: {error}"));
+                if let Some(hint) = hint(error) {
+                    console::to_stderr(format_args!("hint: {hint}"));
+                }
+                ExitCode::FAILURE
+            }
+        }
+    }
+
+    fn print_json(&self) {
+        let (kind, message, backtrace, record) = match self {
+            Self::Usage(message) => ("Usage", message.as_str(), &[][..], None),
+            Self::Failed(e) => (e.kind().name(), e.message(), e.backtrace(), e.record()),
+        };
+        let error = json!({"kind": kind, "message": message, "backtrace": backtrace});
+        json::print(&json!({"error": error, "record": record.map(json::record)})).ok();
+    }
+}
+
+/// The flag for the limit that an error names.
+fn hint(error: &Error) -> Option<String> {
+    let named = || error.message().rsplit_once("raise the limit `")?.1.split('`').next();
+    let limit = match error.kind() {
+        ErrorKind::DeadlineExceeded => named().unwrap_or("timeout"),
+        ErrorKind::LimitExceeded | ErrorKind::Busy | ErrorKind::Trap => named()?,
+        _ => return None,
+    };
+    let flag = match limit {
+        "timeout" => "--timeout TIME".to_owned(),
+        "memory" => "--memory SIZE".to_owned(),
+        _ => format!("--limit {limit}=VALUE"),
+    };
+    Some(format!("the flag for this limit is `{flag}`"))
+}

@@ -1,0 +1,242 @@
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    Context, CopyPolicy, Core, Device, DeviceName, Fallback, RecordHook,
+    device::{Listed, Local},
+    executor::Executor,
+    placement::Rules,
+    trace::Trace,
+};
+use crate::{
+    CallRecord, Error, Limits, Result,
+    module::DiskCache,
+    sandbox::{Allowance, Engine, Grant, Policy, Sandboxes, Scope, Settings, Signal, ThreadsLease},
+    system,
+    tensor::{Account, Budget, pages},
+};
+
+const MAX_THREADS: usize = 1024;
+const MAX_DEVICES: usize = 1024;
+
+/// The settings of a [`Context`], or of the contexts that a [`Worker`](crate::Worker) makes.
+#[derive(Clone)]
+#[must_use]
+pub struct ContextBuilder {
+    pub(crate) limits: Limits,
+    pub(crate) task: DeviceName,
+    pub(crate) workers: Vec<(DeviceName, String)>,
+    pub(crate) is_deterministic: bool,
+    pub(crate) threads: Option<usize>,
+    devices: usize,
+    placement: Rules,
+    is_async: bool,
+    copies: bool,
+    traces: bool,
+    folders: Vec<(PathBuf, bool)>,
+    cache_dir: Option<PathBuf>,
+    fallback: Option<Arc<dyn Fallback>>,
+    on_record: Option<RecordHook>,
+}
+
+impl Default for ContextBuilder {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            task: DeviceName::of_task("localhost", 0),
+            workers: Vec::new(),
+            is_deterministic: false,
+            threads: None,
+            devices: 1,
+            placement: Rules::default(),
+            is_async: false,
+            copies: false,
+            traces: false,
+            folders: Vec::new(),
+            cache_dir: DiskCache::default_path(),
+            fallback: None,
+            on_record: None,
+        }
+    }
+}
+
+/// Devices of other processes, each with its full name.
+pub(crate) type RemoteDevices = Vec<(DeviceName, Arc<dyn Device>)>;
+
+impl ContextBuilder {
+    /// What the context and its guests may use. A worker applies its own limits as well.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The threads that one call may use. The default is the cores of the process that runs it.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// The number of local CPU devices, 1 by default. They share the cores and the memory.
+    pub fn devices(self, devices: usize) -> Self {
+        Self { devices, ..self }
+    }
+
+    /// Whether calls give pending results at once. By default they wait.
+    pub fn asynchronous(self, is_async: bool) -> Self {
+        Self { is_async, ..self }
+    }
+
+    /// What a call does with a handle that is on another device. By default it copies it.
+    pub fn copy_policy(self, policy: CopyPolicy) -> Self {
+        Self { placement: Rules { policy, ..self.placement }, ..self }
+    }
+
+    /// Whether a request that no device matches may take another device of the same task. By
+    /// default it is an error.
+    pub fn soft_placement(self, soft: bool) -> Self {
+        Self { placement: Rules { soft, ..self.placement }, ..self }
+    }
+
+    /// Fixes the results of relaxed SIMD, the bits of NaNs and the order of additions to variables,
+    /// at a cost in speed. Built-in kernels then give equal bits on any machine and thread count.
+    pub fn deterministic(self, is_deterministic: bool) -> Self {
+        Self { is_deterministic, ..self }
+    }
+
+    /// Whether large tensors are always copied in and out of the sandbox, as they are on systems
+    /// that cannot move or share pages.
+    pub fn copy_tensors(self, copies: bool) -> Self {
+        Self { copies, ..self }
+    }
+
+    /// Whether to keep a timeline for [`Context::save_trace`].
+    pub fn trace(self, traces: bool) -> Self {
+        Self { traces, ..self }
+    }
+
+    /// Lets local guests read a folder, which they see under this same path.
+    pub fn dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.folders.push((path.into(), false));
+        self
+    }
+
+    /// Lets local guests read and write a folder. Nothing bounds how much they write.
+    pub fn writable_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.folders.push((path.into(), true));
+        self
+    }
+
+    /// Where compiled code is kept. The default is `TENSORPEN_CACHE_DIR`, or else `tensorpen` in
+    /// the user's cache folder.
+    pub fn cache_dir(self, path: impl Into<PathBuf>) -> Self {
+        Self { cache_dir: Some(path.into()), ..self }
+    }
+
+    /// Keeps no compiled code on disk.
+    pub fn no_cache(self) -> Self {
+        Self { cache_dir: None, ..self }
+    }
+
+    /// The handler of operators that are neither registered nor built in.
+    pub fn fallback(self, fallback: impl Fallback) -> Self {
+        Self { fallback: Some(Arc::new(fallback)), ..self }
+    }
+
+    /// Gives `hook` the record of every call, nested ones too, before its results are delivered.
+    /// It runs on the thread that ended the call, so it should be quick and wait for no call.
+    pub fn on_record(self, hook: impl Fn(&CallRecord) + Send + Sync + 'static) -> Self {
+        Self { on_record: Some(Arc::new(hook)), ..self }
+    }
+
+    pub(crate) fn build_with(
+        self,
+        connect: impl FnOnce(&Self, &Arc<Scope>, &Account) -> Result<RemoteDevices>,
+    ) -> Result<Context> {
+        let threads = self.threads.unwrap_or(system::cores().min(MAX_THREADS));
+        self.limits.validate()?;
+        for (name, count, most) in
+            [("threads", threads, MAX_THREADS), ("devices", self.devices, MAX_DEVICES)]
+        {
+            if !(1..=most).contains(&count) {
+                return Err(Error::invalid(format!(
+                    "the number of {name} must be from 1 to {most}, not {count}"
+                )));
+            }
+        }
+        let grants = self.folders.iter().map(|(path, writable)| self.grant(path, *writable));
+        let grants = grants.collect::<Result<_>>()?;
+        let lease = ThreadsLease::acquire()?;
+        let scope = Arc::new(Scope { threads: lease.threads.clone(), closed: Signal::default() });
+        let (account, remaps) = (Account::new(&self.limits), !self.copies && pages::can_remap());
+        let engine = Engine::shared(Settings {
+            stack: self.limits.stack as usize,
+            deterministic: self.is_deterministic,
+        })?;
+        let sandboxes = Sandboxes::new(Policy {
+            engine: engine.clone(),
+            limits: self.limits.clone(),
+            account: account.clone(),
+            grants,
+            cache_dir: self.cache_dir.clone(),
+            remap: remaps,
+        });
+
+        let local: Arc<dyn Device> = Arc::new(Local::new(sandboxes, &self.limits));
+        let local = (0..self.devices as u32).map(|id| (self.task.cpu(id), local.clone(), true));
+        let remote = connect(&self, &scope, &account)?
+            .into_iter()
+            .map(|(name, device)| (name, device, false));
+        let list = |(name, device, is_local): (DeviceName, _, _)| Listed {
+            label: name.to_string().into(),
+            name,
+            is_local,
+            device,
+        };
+        let core = Core {
+            devices: local.chain(remote).map(list).collect(),
+            allowance: Allowance::new(&self.limits, self.threads),
+            handles: Budget::new(self.limits.handles as u64),
+            executor: Executor::new(&self.limits),
+            library: Mutex::default(),
+            next_id: 1.into(),
+            trace: self.traces.then(Trace::new),
+            placement: self.placement,
+            is_async: self.is_async,
+            is_deterministic: self.is_deterministic,
+            fallback: self.fallback,
+            on_record: self.on_record,
+            limits: self.limits,
+            remaps,
+            account,
+            scope,
+            engine,
+        };
+        Ok(Context { core: Arc::new(core), _threads: lease })
+    }
+
+    fn grant(&self, path: &Path, writable: bool) -> Result<Grant> {
+        let failed = |error| Error::io(format_args!("grant the folder {}", path.display()), error);
+        let host_path = path.canonicalize().map_err(failed)?;
+        host_path.read_dir().map_err(failed)?;
+        // The cache's folder may not exist yet, so the nearest one that does is resolved.
+        let cache = self.cache_dir.as_ref().and_then(|cache| std::path::absolute(cache).ok());
+        let resolved = cache
+            .as_deref()
+            .and_then(|cache| cache.ancestors().find_map(|part| part.canonicalize().ok()));
+        let holds_cache = resolved.is_some_and(|cache| cache.starts_with(&host_path));
+        if holds_cache && !writable {
+            tracing::warn!(
+                "guests can read the cache of compiled code and its secret, since {path:?} holds them"
+            );
+        } else if holds_cache {
+            return Err(Error::invalid(format!(
+                "{} cannot be writable: it holds the cache of compiled code, so a guest could plant \
+                 native code; grant a narrower folder, or set TENSORPEN_CACHE_DIR",
+                path.display()
+            )));
+        }
+        Ok(Grant { host_path, guest_path: path.to_string_lossy().into_owned(), writable })
+    }
+}

@@ -1,0 +1,320 @@
+//! A context's modules, and the functions that it has instantiated.
+
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    fmt,
+    fs::File,
+    io::Read,
+    path::Path,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use bytes::Bytes;
+
+use super::{
+    Call, Context, Core, Function,
+    function::{Body, Callable},
+};
+use crate::{
+    AttrValue, ContentHash, Error, ErrorKind, Limits, Result,
+    module::{Definition, ModuleCode, check_size},
+    signature::Signature,
+    tensor::Footprint,
+    text::listed,
+};
+
+const BUILTINS: &[(&str, &[u8])] = &[
+    ("examples", include_bytes!("../../builtin/examples.wasm")),
+    ("ops", include_bytes!("../../builtin/ops.wasm")),
+];
+
+#[derive(Default)]
+pub(super) struct Library {
+    modules: HashMap<ContentHash, Counted>,
+    removed: HashMap<ContentHash, Weak<Registration>>,
+    builtins: HashMap<&'static str, Arc<Registration>>,
+    pub ops: HashMap<String, Arc<Callable>>,
+    /// By the canonical key: the hash, which covers the attributes, and the device.
+    keys: HashMap<(ContentHash, usize), Instantiation>,
+    instantiations: HashMap<Instantiation, Instantiated>,
+}
+
+struct Counted {
+    registration: Arc<Registration>,
+    count: usize,
+    /// When it was last registered.
+    stamp: u64,
+}
+
+struct Instantiated {
+    callable: Arc<Callable>,
+    device: usize,
+    count: usize,
+}
+
+pub(super) struct Registration {
+    code: Arc<ModuleCode>,
+    removed: AtomicBool,
+    _footprint: Footprint,
+}
+
+impl Registration {
+    pub fn is_removed(&self) -> bool {
+        self.removed.load(Relaxed)
+    }
+}
+
+/// A WebAssembly module that is registered with a context.
+#[derive(Clone)]
+pub struct Module {
+    core: Arc<Core>,
+    registration: Arc<Registration>,
+}
+
+/// A function with its attributes and its device, from [`Context::instantiate`]. No number is
+/// used twice in a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Instantiation(u64);
+
+impl Module {
+    /// The SHA-256 hash of the binary.
+    pub fn hash(&self) -> ContentHash {
+        self.registration.code.hash
+    }
+
+    /// The bytes in the binary.
+    pub fn size(&self) -> usize {
+        self.registration.code.wasm.len()
+    }
+
+    /// The signatures of its functions, by name.
+    pub fn signatures(&self) -> impl Iterator<Item = &Signature> {
+        self.registration.code.signatures.iter().map(Arc::as_ref)
+    }
+
+    /// The module and the name of each import.
+    pub fn imports(&self) -> &[(String, String)] {
+        &self.registration.code.structure.imports
+    }
+
+    /// The function of this name.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let body = Body::Wasm(Arc::new(Definition::new(&self.registration.code, name)?));
+        let registration = Some(self.registration.clone());
+        Ok(Function::new(&self.core, Callable { body, handler: None, registration }))
+    }
+
+    /// Its function, if it has just one.
+    pub fn only_function(&self) -> Result<Function> {
+        let code = &self.registration.code;
+        match code.signatures.as_slice() {
+            [only] => self.function(&only.name),
+            _ => Err(Error::invalid(format!(
+                "name one of the module's functions: {}",
+                code.function_names()
+            ))),
+        }
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Module({})", self.hash())
+    }
+}
+
+impl Core {
+    fn admit_module(&self, code: ModuleCode) -> Result<Arc<Registration>> {
+        self.check_open()?;
+        let _footprint = Footprint::new(&self.account.budget, code.wasm.len() as u64, "a module")?;
+        self.engine.validate(&code)?;
+        Ok(Arc::new(Registration { code: Arc::new(code), removed: false.into(), _footprint }))
+    }
+}
+
+impl Library {
+    /// A removed module's functions work again once the same code is registered again.
+    fn known(&self, hash: ContentHash) -> Option<Arc<Registration>> {
+        let registered = self.modules.get(&hash).map(|counted| counted.registration.clone());
+        registered.or_else(|| self.removed.get(&hash)?.upgrade())
+    }
+}
+
+impl Context {
+    fn module(&self, registration: Arc<Registration>) -> Module {
+        Module { core: self.core.clone(), registration }
+    }
+
+    /// Checks a module, in the binary or the text format, and adds it to the library. Nothing is
+    /// compiled until it is called. Registering the same module again only counts.
+    pub fn register(&self, module: impl AsRef<[u8]>) -> Result<Module> {
+        check_size(module.as_ref().len() as u64, &self.core.limits)?;
+        self.register_bytes(Bytes::copy_from_slice(module.as_ref()))
+    }
+
+    /// As [`register`](Self::register), from a file.
+    pub fn register_file(&self, path: impl AsRef<Path>) -> Result<Module> {
+        let (path, limits) = (path.as_ref(), &self.core.limits);
+        let failed = |error| Error::io(format_args!("read {}", path.display()), error);
+        let about = |error: Error| error.about(path.display());
+        let (file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
+        check_size(file.metadata().map_err(failed)?.len(), limits).map_err(about)?;
+        file.take(limits.module_size.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+        self.register_bytes(bytes.into()).map_err(about)
+    }
+
+    pub(crate) fn register_bytes(&self, file: Bytes) -> Result<Module> {
+        let code = ModuleCode::parse(file, &self.core.limits)?;
+        let known = self.core.library.lock().known(code.hash);
+        let registration = known.map_or_else(|| self.core.admit_module(code), Ok)?;
+        let mut library = self.core.library.lock();
+        let registration = library.known(registration.code.hash).unwrap_or(registration);
+        registration.removed.store(false, Relaxed);
+        let new = || Counted { registration: registration.clone(), count: 0, stamp: 0 };
+        let counted = library.modules.entry(registration.code.hash).or_insert_with(new);
+        counted.count += 1;
+        counted.stamp = self.core.next_id.fetch_add(1, Relaxed);
+        Ok(self.module(counted.registration.clone()))
+    }
+
+    /// Undoes one registration. The last drops the module's compiled code and warm instances:
+    /// calls in flight finish, and later ones fail.
+    pub fn remove(&self, module: &Module) -> Result<()> {
+        self.core.check_owns(&module.core, "the module")?;
+        let (hash, mut library) = (module.hash(), self.core.library.lock());
+        let unknown = || Error::invalid(format!("the module {hash} is not registered"));
+        let counted = library.modules.get_mut(&hash).ok_or_else(unknown)?;
+        counted.count -= 1;
+        if counted.count == 0 {
+            counted.registration.removed.store(true, Relaxed);
+            let removed = Arc::downgrade(&counted.registration);
+            library.modules.remove(&hash);
+            library.removed.retain(|_, registration| registration.strong_count() > 0);
+            library.removed.insert(hash, removed);
+            drop(library);
+            self.core.devices.iter().for_each(|listed| listed.device.forget_module(hash));
+        }
+        Ok(())
+    }
+
+    /// The function of this name in the module that was registered last among those that have one.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let library = self.core.library.lock();
+        let having =
+            library.modules.values().filter(|m| m.registration.code.position(name).is_some());
+        if let Some(latest) = having.max_by_key(|module| module.stamp) {
+            return self.module(latest.registration.clone()).function(name);
+        }
+        let all = library.modules.values().flat_map(|module| &module.registration.code.signatures);
+        let known =
+            listed(all.map(|signature| &signature.name).collect::<std::collections::BTreeSet<_>>());
+        Err(Error::new(
+            ErrorKind::NotFound,
+            format!("no function `{name}` is registered; there are: {known}"),
+        ))
+    }
+
+    pub(crate) fn registered(&self, hash: ContentHash) -> Option<Module> {
+        Some(self.module(self.core.library.lock().modules.get(&hash)?.registration.clone()))
+    }
+
+    /// A module that comes with tensorpen: `ops` or `examples`.
+    pub fn builtin(&self, name: &str) -> Result<Module> {
+        let Some(&(name, embedded)) = BUILTINS.iter().find(|(known, _)| *known == name) else {
+            let known = listed(BUILTINS.iter().map(|(name, _)| name));
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("no module `{name}` is built in; there are: {known}"),
+            ));
+        };
+        if let Some(registration) = self.core.library.lock().builtins.get(name) {
+            return Ok(self.module(registration.clone()));
+        }
+        // The tests use this to run the modules that they have just built from source.
+        let wasm = match std::env::var_os("TENSORPEN_BUILTIN_DIR") {
+            None => Cow::Borrowed(embedded),
+            Some(folder) => {
+                let path = Path::new(&folder).join(format!("{name}.wasm"));
+                Cow::Owned(
+                    std::fs::read(&path)
+                        .map_err(|e| Error::io(format_args!("read {}", path.display()), e))?,
+                )
+            }
+        };
+        let registration = self
+            .core
+            .admit_module(ModuleCode::parse(Bytes::from_owner(wasm), &Limits::default())?)?;
+        Ok(self
+            .module(self.core.library.lock().builtins.entry(name).or_insert(registration).clone()))
+    }
+
+    /// Fixes a function's attributes and device, and makes it warm there. The same function,
+    /// attributes and device give the same value until it is released as often as it was made.
+    pub fn instantiate(
+        &self,
+        function: &Function,
+        attrs: &[(&str, AttrValue)],
+        device: &str,
+    ) -> Result<Instantiation> {
+        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
+        self.core.check_owns(&function.core, "the function")?;
+        let bind =
+            |function: Function, (name, value): &(&str, AttrValue)| function.bind(name, value);
+        let function = attrs.iter().try_fold(function.clone(), bind)?;
+        let device = self.core.find_named_device(device)?;
+        function.call().on(device).prepare()?;
+        let mut library = self.core.library.lock();
+        let new = || Instantiation(NEXT.fetch_add(1, Relaxed));
+        let instantiation = *library.keys.entry((function.hash(), device)).or_insert_with(new);
+        let entry = Instantiated { callable: function.callable.clone(), device, count: 0 };
+        library.instantiations.entry(instantiation).or_insert(entry).count += 1;
+        Ok(instantiation)
+    }
+
+    /// Begins a call of an instantiated function, on its device.
+    pub fn call(&self, instantiation: Instantiation) -> Result<Call> {
+        let library = self.core.library.lock();
+        let entry =
+            library.instantiations.get(&instantiation).ok_or_else(|| released(instantiation))?;
+        Ok(Function { core: self.core.clone(), callable: entry.callable.clone() }
+            .call()
+            .on(entry.device))
+    }
+
+    /// Undoes one [`instantiate`](Self::instantiate). Calls in flight finish.
+    pub fn release(&self, instantiation: Instantiation) -> Result<()> {
+        let mut library = self.core.library.lock();
+        let entry = library
+            .instantiations
+            .get_mut(&instantiation)
+            .ok_or_else(|| released(instantiation))?;
+        entry.count -= 1;
+        if entry.count > 0 {
+            return Ok(());
+        }
+        let (callable, device) = (entry.callable.clone(), entry.device);
+        let hash = callable.identity().1;
+        library.instantiations.remove(&instantiation);
+        library.keys.remove(&(hash, device));
+        let backend = &self.core.devices[device].device;
+        let shares_it = |other: usize| Arc::ptr_eq(&self.core.devices[other].device, backend);
+        let is_still_wanted = (0..self.core.devices.len())
+            .any(|d| shares_it(d) && library.keys.contains_key(&(hash, d)));
+        drop(library);
+        if let (Ok(definition), false) = (callable.definition(), is_still_wanted) {
+            backend.forget_function(definition);
+        }
+        Ok(())
+    }
+}
+
+fn released(instantiation: Instantiation) -> Error {
+    Error::new(
+        ErrorKind::NotFound,
+        format!("{instantiation:?} was released, or is of another context"),
+    )
+}

@@ -1,0 +1,101 @@
+//! The eager runtime: contexts, devices, the function library, calls and variables.
+
+mod arguments;
+mod builder;
+mod call;
+mod context;
+mod delivery;
+mod device;
+mod device_name;
+mod executor;
+mod function;
+mod handle;
+mod library;
+mod native;
+mod nested;
+mod ops;
+mod ordering;
+mod outputs;
+mod placement;
+mod rendezvous;
+mod submission;
+mod task;
+mod trace;
+mod variable;
+mod variable_access;
+
+use std::sync::{Arc, atomic::AtomicU64};
+
+pub use arguments::Arg;
+pub use builder::ContextBuilder;
+pub(crate) use builder::RemoteDevices;
+pub use call::Call;
+pub use context::Context;
+pub(crate) use device::{Argument, Device, Job, RemoteTensor, Value};
+pub use device_name::DeviceName;
+pub use function::{Bound, Function};
+pub use handle::TensorHandle;
+pub use library::{Instantiation, Module};
+pub use ops::{Fallback, FallbackCall};
+pub use outputs::Outputs;
+pub(crate) use outputs::Watcher;
+use parking_lot::Mutex;
+pub use placement::CopyPolicy;
+pub use variable::Variable;
+
+use crate::{
+    CallRecord, Error, ErrorKind, Limits, Result,
+    sandbox::{Allowance, Control, Engine, Scope},
+    tensor::{Account, Budget},
+};
+
+type RecordHook = Arc<dyn Fn(&CallRecord) + Send + Sync>;
+
+/// What a context and all that was made from it share. It outlives the context, closed.
+pub(crate) struct Core {
+    pub limits: Limits,
+    pub account: Account,
+    pub scope: Arc<Scope>,
+    allowance: Allowance,
+    engine: Arc<Engine>,
+    /// The local ones first.
+    devices: Vec<device::Listed>,
+    placement: placement::Rules,
+    is_async: bool,
+    /// Whether large tensors cross into sandboxes without a copy.
+    remaps: bool,
+    is_deterministic: bool,
+    handles: Arc<Budget>,
+    next_id: AtomicU64,
+    executor: executor::Executor,
+    library: Mutex<library::Library>,
+    fallback: Option<Arc<dyn Fallback>>,
+    on_record: Option<RecordHook>,
+    trace: Option<trace::Trace>,
+}
+
+impl Core {
+    fn check_open(&self) -> Result<()> {
+        if self.scope.closed.is_raised() {
+            return Err(Error::new(
+                ErrorKind::Closed,
+                "the context is closed; keep it alive for as long as its handles and functions",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses `what`, made by `owner`, unless that is this context.
+    fn check_owns(self: &Arc<Self>, owner: &Arc<Self>, what: &str) -> Result<()> {
+        if Arc::ptr_eq(self, owner) {
+            return Ok(());
+        }
+        owner.check_open().map_err(|error| error.about(what))?;
+        Err(Error::invalid(format!("{what} belongs to another context; make it in this one")))
+    }
+
+    /// For work that is no call, such as a transfer.
+    pub fn control(&self) -> Control {
+        Control::new(&self.scope, self.allowance)
+    }
+}

@@ -1,0 +1,199 @@
+//! The calls that a running guest makes.
+
+use std::{any::Any, sync::Arc};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use super::{
+    DeviceName, Function, Outputs, TensorHandle, Variable,
+    arguments::Input,
+    executor,
+    function::{Body, Callable},
+    submission::{self, Request},
+    task::Task,
+    variable_access::Loan,
+};
+use crate::{
+    AttrValue, Error, Result, Usage,
+    sandbox::{Control, GuestVariable, Log, NestedCall, Operand, PendingTensor, Surroundings},
+    tensor::{Charge, Charged},
+};
+
+/// What the host spends on a nested call, and on each of its arguments.
+const CALL_OVERHEAD: u64 = 4096;
+const ARGUMENT_OVERHEAD: u64 = 128;
+
+/// What a task keeps about its nested calls.
+pub(super) struct Nest {
+    /// A guest that has this many in flight waits for one to end before it starts another.
+    pub room: Arc<Semaphore>,
+    size: u32,
+    log: Mutex<Log>,
+}
+
+impl Task {
+    pub fn nest(&self) -> &Nest {
+        let limits = &self.core().limits;
+        self.nest.get_or_init(|| {
+            let (room, size) = (executor::new_room(limits), executor::room_size(limits) as u32);
+            Box::new(Nest { room, size, log: Mutex::new(Log::new(limits.log_size)) })
+        })
+    }
+}
+
+impl Nest {
+    pub fn add_log(&self, usage: &Usage) {
+        self.log.lock().append_log(&usage.log, usage.log_dropped);
+    }
+
+    /// Cancels the nested calls that are still running and waits for them, so that none outlives
+    /// its caller's turn at a variable. Their logs go before the caller's own.
+    pub async fn wind_up(&self, control: &Control, usage: &mut Usage) {
+        control.cancel();
+        drop(self.room.acquire_many(self.size).await);
+        self.add_log(usage);
+        (usage.log, usage.log_dropped) = self.log.lock().take();
+    }
+}
+
+impl Surroundings for Task {
+    fn device_count(&self) -> usize {
+        self.core().devices.len()
+    }
+
+    fn device_current(&self) -> usize {
+        self.device
+    }
+
+    fn device_name(&self, index: usize) -> Option<Arc<str>> {
+        Some(self.core().devices.get(index)?.label.clone())
+    }
+
+    fn new_call(self: Arc<Self>, callee: &str) -> Result<Box<dyn NestedCall>> {
+        let core = self.core();
+        let body = Body::Wasm(self.function.sandboxed()?.callee(callee)?);
+        let mut request =
+            Request::new(Function::new(core, Callable { body, handler: None, registration: None }));
+        let charge = core.account.budget.charge(CALL_OVERHEAD, "a nested call")?;
+        (request.near, request.labels) = (self.device, self.labels.clone());
+        request.parent = Some(self.clone());
+        Ok(Box::new(Nested { parent: self, stage: Stage::Building(Box::new(request), charge) }))
+    }
+
+    fn new_variable(self: Arc<Self>, value: Charged) -> Result<Arc<dyn GuestVariable>> {
+        Ok(Loan::own(Variable::new(self.core(), self.device, value)?))
+    }
+}
+
+struct Nested {
+    parent: Arc<Task>,
+    stage: Stage,
+}
+
+enum Stage {
+    Building(Box<Request>, Charge),
+    Starting,
+    /// The charge is for what the call leaves behind, for as long as the guest holds its id.
+    Started {
+        outputs: Result<Outputs>,
+        _charge: Charge,
+    },
+}
+
+impl Nested {
+    fn request(&mut self, bytes: usize) -> Result<&mut Request> {
+        let Stage::Building(request, charge) = &mut self.stage else {
+            return Err(Error::misuse("the call has started already"));
+        };
+        charge.grow(ARGUMENT_OVERHEAD + bytes as u64, "an argument of a nested call")?;
+        Ok(request)
+    }
+
+    fn started(&self) -> Result<&Result<Outputs>> {
+        match &self.stage {
+            Stage::Started { outputs, .. } => Ok(outputs),
+            _ => Err(Error::misuse("the call has not been started")),
+        }
+    }
+}
+
+#[async_trait]
+impl NestedCall for Nested {
+    fn arg(&mut self, name: &str, value: Operand) -> Result<()> {
+        let input = match value {
+            Operand::Tensor(tensor) => Input::Tensor(tensor),
+            Operand::Lent(lent) => Input::Tensor(lent.to_copy()?),
+            Operand::Pending(pending) => {
+                Input::Handle(downcast::<Pending>(pending)?.handle.clone())
+            }
+            Operand::Variable(loan) => {
+                Input::Variable(Box::new(downcast::<Loan>(loan)?.variable.clone()))
+            }
+        };
+        let name = Some(name).filter(|name| !name.is_empty()).map(str::to_owned);
+        self.request(name.as_ref().map_or(0, String::len))?.inputs.push((name, input));
+        Ok(())
+    }
+
+    fn attr(&mut self, name: &str, value: AttrValue, encoded_len: usize) -> Result<()> {
+        // A list of empty strings takes six times its encoding.
+        self.request(name.len() + 6 * encoded_len)?.attrs.push((name.to_owned(), value));
+        Ok(())
+    }
+
+    async fn start(&mut self, device: &str) -> Result<()> {
+        self.request(0)?;
+        let Stage::Building(mut request, charge) =
+            std::mem::replace(&mut self.stage, Stage::Starting)
+        else {
+            return Ok(());
+        };
+        match DeviceName::parse_request(device) {
+            Ok(_) if device.is_empty() => {}
+            Ok(name) => request.device = Some(Box::new(name)),
+            Err(error) => request.note_mistake(error),
+        }
+        request.charge = Some(charge);
+        let _charge = self.parent.core().account.budget.charge(CALL_OVERHEAD, "a nested call")?;
+        self.stage =
+            Stage::Started { outputs: submission::submit_when_room(*request).await, _charge };
+        Ok(())
+    }
+
+    fn result(&mut self, index: usize) -> Result<Arc<dyn PendingTensor>> {
+        let outputs = self.started()?.as_ref().map_err(Error::clone);
+        let failed =
+            |error| TensorHandle::ready(self.parent.core(), self.parent.device, Err(error));
+        let handle = outputs.and_then(|outputs| outputs.get(index)).or_else(failed)?;
+        Ok(Arc::new(Pending { handle, control: self.parent.control.clone() }))
+    }
+
+    async fn wait(&self) -> Result<Result<usize>> {
+        Ok(match self.started()? {
+            Ok(outputs) => outputs.count().await,
+            Err(error) => Err(error.clone()),
+        })
+    }
+}
+
+struct Pending {
+    handle: TensorHandle,
+    control: Arc<Control>,
+}
+
+#[async_trait]
+impl PendingTensor for Pending {
+    async fn wait(self: Arc<Self>) -> Result<Charged> {
+        let (handle, control) = (self.handle.clone(), self.control.clone());
+        drop(self);
+        handle.into_value().await?.into_local(&control).await
+    }
+}
+
+fn downcast<T: Any + Send + Sync>(object: Arc<dyn Any + Send + Sync>) -> Result<Arc<T>> {
+    object
+        .downcast()
+        .map_err(|_| Error::internal("a guest holds something that the runtime did not make"))
+}

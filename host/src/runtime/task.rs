@@ -1,0 +1,279 @@
+//! A call from its submission to its end.
+
+use std::{
+    collections::HashMap,
+    pin::pin,
+    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    Argument, CopyPolicy, Core, Function, Job, Value, arguments::Input, function::Body,
+    handle::Lending, nested::Nest, ordering::Ticket, rendezvous::Rendezvous, variable_access::Loan,
+};
+use crate::{
+    AttrValue, CallRecord, Error, Result, Usage,
+    module::Matcher,
+    sandbox::Control,
+    signature::{Param, ParamKind},
+    tensor::pages::BLOCK,
+};
+
+/// Bounds what a worker keeps and sends back about the calls nested in one.
+const MAX_COLLECTED: usize = 8192;
+
+pub(super) struct Task {
+    pub id: u64,
+    pub function: Function,
+    pub device: usize,
+    pub labels: Vec<(String, String)>,
+    pub control: Arc<Control>,
+    pub parent: Option<Arc<Task>>,
+    pub record: OnceLock<CallRecord>,
+    /// The values of a last result that is a list. It is sent last, after the record is set.
+    pub end: Rendezvous<Vec<Value>>,
+    /// Where the records of the calls below it go, for a client that wants them.
+    pub collected: Option<Arc<Mutex<Vec<CallRecord>>>>,
+    /// Made at the first nested call.
+    pub nest: OnceLock<Box<Nest>>,
+}
+
+/// What a task uses up.
+#[derive(Default)]
+pub(super) struct Work {
+    /// Absent if the task only prepares the function.
+    pub inputs: Option<Vec<(usize, Input)>>,
+    pub attrs: Vec<(usize, AttrValue)>,
+    pub undeclared_attrs: Vec<(String, AttrValue)>,
+    pub policy: CopyPolicy,
+    pub fresh: bool,
+    pub tickets: Vec<Ticket>,
+    /// Whether the function may borrow the pages of arguments that the caller keeps.
+    pub borrows: bool,
+    pub lendings: Vec<Lending>,
+    /// Set if the task fails only because an argument did.
+    pub is_poisoned: bool,
+}
+
+impl Task {
+    pub fn core(&self) -> &Arc<Core> {
+        &self.function.core
+    }
+
+    pub async fn run(self: &Arc<Self>, work: &mut Work, usage: &mut Usage) -> Result<Vec<Value>> {
+        let (callable, control) = (&self.function.callable, &self.control);
+        let (mut matcher, mut loans) = (Matcher::default(), Vec::new());
+        let args = match work.inputs.take() {
+            Some(inputs) => Some(
+                control.guard(pin!(self.gather(inputs, work, &mut matcher, &mut loans))).await?,
+            ),
+            None => None,
+        };
+        let is_call = args.is_some();
+        let results = match (&callable.body, args) {
+            (Body::Wasm(function), args) => {
+                let (attrs, fresh, labels) =
+                    (std::mem::take(&mut work.attrs), work.fresh, &self.labels);
+                let (core, mut records) = (self.core(), Vec::new());
+                let nested =
+                    (core.on_record.is_some() || core.trace.is_some()).then_some(&mut records);
+                let job = Job {
+                    function,
+                    args,
+                    attrs,
+                    fresh,
+                    labels,
+                    control,
+                    nested,
+                    surroundings: self.clone(),
+                };
+                let results = core.devices[self.device].device.run(job, usage).await;
+                if !records.is_empty() {
+                    self.publish_remote(records);
+                }
+                results
+            }
+            (Body::Native(native), Some(args)) => {
+                let attrs = std::mem::take(&mut work.undeclared_attrs);
+                Box::pin(native.run(self.core(), args, attrs, control, usage)).await
+            }
+            (Body::Native(_), None) => Ok(Vec::new()),
+        };
+        let declared = if is_call { &callable.signature().results[..] } else { &[] };
+        let results =
+            results.and_then(|all| self.check_results(declared, &all, &mut matcher).map(|()| all));
+        if let Some(nest) = self.nest.get() {
+            Box::pin(nest.wind_up(control, usage)).await;
+        }
+        let results = results?;
+        loans.iter().try_for_each(|loan| loan.reserve())?;
+        loans.iter().try_for_each(|loan| loan.commit())?;
+        Ok(results)
+    }
+
+    /// Waits for the arguments and for the variables' turn, and checks them.
+    async fn gather<'a>(
+        &'a self,
+        inputs: Vec<(usize, Input)>,
+        work: &mut Work,
+        matcher: &mut Matcher<'a>,
+        loans: &mut Vec<Arc<Loan>>,
+    ) -> Result<Vec<(usize, Argument)>> {
+        for ticket in &work.tickets {
+            ticket.turn().await;
+        }
+        let (core, signature) = (self.core(), self.function.callable.signature());
+        let (mut args, mut lenders) = (Vec::with_capacity(inputs.len()), Vec::new());
+        for (position, (index, input)) in inputs.into_iter().enumerate() {
+            let param = &signature.params[index];
+            let mut value = match (input, param.kind) {
+                (Input::Variable(variable), ParamKind::Variable(access)) => {
+                    matcher
+                        .check(param, variable.dtype(), variable.shape())
+                        .map_err(Error::invalid)?;
+                    args.push((index, Argument::Variable(Loan::among(loans, &variable, access))));
+                    continue;
+                }
+                (Input::Variable(variable), _) => Value::Local(variable.snapshot()),
+                (Input::Tensor(tensor), _) => Value::Local(tensor),
+                (Input::Handle(handle), _) => {
+                    let devices = (handle.device_index(), self.device);
+                    let lender = (work.borrows && !handle.is_last()).then(|| handle.clone());
+                    let value =
+                        handle.into_value().await.inspect_err(|_| work.is_poisoned = true)?;
+                    if work.policy == CopyPolicy::SilentForInt32 {
+                        core.check_copy(
+                            work.policy,
+                            (signature, index, position),
+                            Some(value.dtype()),
+                            devices,
+                        )?;
+                    }
+                    if matches!(&value, Value::Local(tensor) if tensor.as_bytes().len() >= BLOCK) {
+                        lenders.extend(lender.map(|handle| (position, handle)));
+                    }
+                    value
+                }
+            };
+            if matches!(value, Value::Remote(_)) && core.devices[self.device].is_local {
+                value = Value::Local(Box::pin(value.into_local(&self.control)).await?);
+            }
+            self.check(matcher, param, &value, Error::invalid)?;
+            args.push((index, Argument::Value(value)));
+        }
+        // Only now that all are received, or two calls could each wait for what the other borrowed.
+        for (position, handle) in lenders {
+            if let (index, Argument::Value(Value::Local(tensor))) = args.remove(position) {
+                let lent =
+                    handle.lend(tensor).map(|lending| work.lendings.push_mut(lending).lent.clone());
+                args.insert(
+                    position,
+                    (
+                        index,
+                        lent.map_or_else(
+                            |kept| Argument::Value(Value::Local(kept)),
+                            Argument::Lent,
+                        ),
+                    ),
+                );
+            }
+        }
+        Ok(args)
+    }
+
+    pub fn publish(&self, record: &CallRecord) {
+        self.core().publish(record);
+        if let (Some(collected), Some(_)) = (&self.collected, &self.parent) {
+            let mut record = CallRecord { labels: Vec::new(), ..record.clone() };
+            record.usage.keep_log_tail(0);
+            let mut collected = collected.lock();
+            if collected.len() < MAX_COLLECTED {
+                collected.push(record);
+            }
+        }
+    }
+
+    /// Publishes calls that were nested in this one on a worker, under numbers of this context.
+    fn publish_remote(&self, records: Vec<CallRecord>) {
+        let first = self.core().next_id.fetch_add(records.len() as u64, Relaxed);
+        let ids: HashMap<u64, u64> = records.iter().map(|record| record.id).zip(first..).collect();
+        for (record, id) in records.into_iter().zip(first..) {
+            let parent =
+                record.parent.and_then(|parent| ids.get(&parent).copied()).unwrap_or(self.id);
+            self.core().publish(&CallRecord {
+                id,
+                parent: Some(parent),
+                labels: self.labels.clone(),
+                ..record
+            });
+        }
+    }
+
+    /// The error as the caller gets it. A guest can hold many, so those count against the budget.
+    pub fn error_for_caller(&self, error: Error, record: &CallRecord) -> Error {
+        let error = error.or_record(record);
+        if self.parent.is_none() {
+            return error.unpaid();
+        }
+        let pay = |bytes| self.core().account.budget.charge(bytes, "the error of a nested call");
+        error.paid_by(pay).unwrap_or_else(|refusal| refusal)
+    }
+
+    pub fn new_record(&self, error: Option<&Error>, mut usage: Usage) -> CallRecord {
+        let (callable, control) = (&self.function.callable, &self.control);
+        let (name, function_hash) = callable.identity();
+        usage.cpu_time = control.cpu_time();
+        if error.is_some() && usage.queue_time.is_zero() {
+            usage.queue_time = control.submitted.elapsed();
+        }
+        CallRecord {
+            id: self.id,
+            parent: self.parent.as_ref().map(|parent| parent.id),
+            labels: self.labels.clone(),
+            function: name.clone(),
+            function_hash,
+            handler: callable.handler,
+            device: self.core().devices[self.device].label.clone(),
+            submitted: control.submitted,
+            error: error.map(Error::kind),
+            usage,
+        }
+    }
+
+    fn check<'a>(
+        &self,
+        matcher: &mut Matcher<'a>,
+        param: &'a Param,
+        value: &Value,
+        refuse: fn(String) -> Error,
+    ) -> Result<()> {
+        match value {
+            Value::Local(tensor) => matcher.check_tensor(param, tensor).map_err(refuse)?,
+            Value::Remote(tensor) => {
+                matcher.check(param, tensor.dtype(), tensor.shape()).map_err(refuse)?
+            }
+        }
+        // Checking text reads all of it, and a list can hold the same long text many times.
+        if param.kind == ParamKind::Text { self.control.check() } else { Ok(()) }
+    }
+
+    fn check_results<'a>(
+        &self,
+        declared: &'a [Param],
+        results: &[Value],
+        matcher: &mut Matcher<'a>,
+    ) -> Result<()> {
+        let list = declared.last().filter(|last| last.list);
+        let fixed = declared.len() - usize::from(list.is_some());
+        if results.len() < fixed || (results.len() > fixed && list.is_none()) {
+            let given = results.len();
+            return Err(Error::misuse(format!(
+                "the function gave {given} results, but declares {fixed}"
+            )));
+        }
+        let refuse = |mismatch| Error::misuse(format!("result {mismatch}"));
+        let params = declared[..fixed].iter().chain(list.into_iter().cycle());
+        params.zip(results).try_for_each(|(param, value)| self.check(matcher, param, value, refuse))
+    }
+}

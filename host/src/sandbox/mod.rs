@@ -1,0 +1,48 @@
+//! Runs guests: instances, their memory and threads, host calls, WASI and limits.
+
+mod calls;
+mod control;
+mod engine;
+mod failure;
+mod ids;
+mod instance;
+mod log;
+mod memory;
+mod parallel;
+mod pool;
+mod state;
+mod surroundings;
+mod threads;
+mod ticker;
+mod wasi;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use control::{Allowance, Control, Scope, Signal};
+pub use engine::{Engine, Settings};
+pub use log::Log;
+pub use pool::Sandboxes;
+pub use surroundings::{GuestVariable, NestedCall, Operand, PendingTensor, Surroundings, Write};
+pub use threads::{Threads, ThreadsLease, block_on};
+pub use wasi::Grant;
+
+use crate::{AttrValue, Limits, tensor::Account};
+
+/// What the guests of one context are given, and what holds them back.
+pub struct Policy {
+    pub engine: Arc<Engine>,
+    pub limits: Limits,
+    pub account: Account,
+    pub grants: Vec<Grant>,
+    pub cache_dir: Option<PathBuf>,
+    /// Whether large tensors are moved and mapped. If not, they are copied like small ones.
+    pub remap: bool,
+}
+
+/// The arguments of one entry into a guest, each with the index of its parameter or attribute.
+#[derive(Default)]
+pub struct Inputs {
+    /// In the order of the parameters.
+    pub args: Vec<(usize, Operand)>,
+    pub attrs: Vec<(usize, AttrValue)>,
+}

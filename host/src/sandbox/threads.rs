@@ -1,0 +1,222 @@
+//! The process's threads: a pool that runs guests, a ticker that interrupts them, and a tokio
+//! runtime for timers, files and sockets. All contexts share them, and the last one joins them.
+
+use std::{
+    cell::Cell,
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::{Pin, pin},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    task::{Context, Poll, Wake, Waker},
+    thread::{self, JoinHandle, Thread},
+    time::{Duration, Instant},
+};
+
+use async_task::Runnable;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use tokio::{runtime, sync::oneshot, task::unconstrained};
+
+use super::ticker::Ticker;
+use crate::{Error, Result, system};
+
+/// Waking a sleeping thread costs about this much, so an idle one looks for work this long.
+const IDLE_SPIN: Duration = Duration::from_micros(40);
+/// A compile or a blocked read cannot be stopped, so closing waits only this long for one.
+const BLOCKING_GRACE: Duration = Duration::from_millis(200);
+
+thread_local!(static ON_POOL: Cell<bool> = const { Cell::new(false) });
+
+/// The pool is our own because guests need strict turns. tokio's scheduler keeps a task that a
+/// worker spawns for that same worker, which would leave a parallel section's helper waiting.
+pub struct Threads {
+    queue: Mutex<Queue>,
+    queued: AtomicUsize,
+    wake: Condvar,
+    pub io: runtime::Handle,
+    pub ticker: Ticker,
+}
+
+#[derive(Default)]
+struct Queue {
+    tasks: VecDeque<Runnable>,
+    spinning: bool,
+    stopped: bool,
+}
+
+/// Keeps the threads running.
+pub struct ThreadsLease {
+    pub threads: Arc<Threads>,
+    stop_io: Option<oneshot::Sender<()>>,
+    joins: Vec<JoinHandle<()>>,
+}
+
+impl ThreadsLease {
+    pub fn acquire() -> Result<Arc<Self>> {
+        static CURRENT: Mutex<Weak<ThreadsLease>> = Mutex::new(Weak::new());
+        let mut current = CURRENT.lock();
+        if let Some(lease) = current.upgrade() {
+            return Ok(lease);
+        }
+        let lease = Arc::new(Self::start().map_err(|error| Error::io("start threads", error))?);
+        *current = Arc::downgrade(&lease);
+        Ok(lease)
+    }
+
+    fn start() -> std::io::Result<Self> {
+        let named = |name: &str| thread::Builder::new().name(format!("tensorpen-{name}"));
+        let (stop_io, io_stopped) = oneshot::channel();
+        // The runtime is made and dropped on its own thread: ours may be inside another one.
+        let (send_handle, handle) = std::sync::mpsc::channel();
+        let io_thread = named("io").spawn(move || {
+            let mut builder = runtime::Builder::new_current_thread();
+            match builder.enable_all().thread_name("tensorpen-block").build() {
+                Ok(runtime) => {
+                    let _ = send_handle.send(Ok(runtime.handle().clone()));
+                    let _ = runtime.block_on(io_stopped);
+                    runtime.shutdown_timeout(BLOCKING_GRACE);
+                }
+                Err(error) => drop(send_handle.send(Err(error))),
+            }
+        })?;
+        let threads = Arc::new(Threads {
+            queue: Mutex::default(),
+            queued: AtomicUsize::new(0),
+            wake: Condvar::new(),
+            io: handle.recv().map_err(std::io::Error::other)??,
+            ticker: Ticker::default(),
+        });
+        let mut lease =
+            Self { threads: threads.clone(), stop_io: Some(stop_io), joins: vec![io_thread] };
+        for _ in 0..system::cores() {
+            let threads = threads.clone();
+            lease.joins.push(named("pool").spawn(move || threads.serve())?);
+        }
+        lease.joins.push(named("tick").spawn(move || threads.ticker.run(&threads))?);
+        Ok(lease)
+    }
+}
+
+impl Drop for ThreadsLease {
+    fn drop(&mut self) {
+        let abandoned = {
+            let mut queue = self.threads.queue.lock();
+            queue.stopped = true;
+            std::mem::take(&mut queue.tasks)
+        };
+        drop(abandoned);
+        self.threads.wake.notify_all();
+        self.threads.ticker.stop();
+        self.stop_io = None;
+        for join in self.joins.drain(..).filter(|join| join.thread().id() != thread::current().id())
+        {
+            let _ = join.join();
+        }
+    }
+}
+
+impl Threads {
+    /// Runs `work` on the pool. It is dropped unfinished if the threads stop.
+    pub fn spawn(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
+        let threads = self.clone();
+        let (runnable, task) = async_task::spawn(work, move |runnable| threads.enqueue(runnable));
+        task.detach();
+        runnable.schedule();
+    }
+
+    /// Runs `work` on this thread until it first has to wait, and from then on in the pool.
+    pub fn start_here(self: &Arc<Self>, mut work: Pin<Box<dyn Future<Output = ()> + Send>>) {
+        if work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            self.spawn(work);
+        }
+    }
+
+    /// Whether the guest on this thread should give way: to queued work, or to move to the pool.
+    pub fn should_yield(&self) -> bool {
+        self.has_queued() || !ON_POOL.get()
+    }
+
+    /// Whether this thread is one of the pool's, which must not wait for the others.
+    pub fn is_in_pool(&self) -> bool {
+        ON_POOL.get()
+    }
+
+    fn has_queued(&self) -> bool {
+        self.queued.load(Relaxed) > 0
+    }
+
+    /// Spins until `done`, for at most `limit`, and only while the pool has nothing else to do.
+    pub fn spin_until(&self, limit: Duration, done: impl Fn() -> bool) -> bool {
+        let start = Instant::now();
+        while !done() {
+            if self.has_queued() || start.elapsed() > limit {
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+        true
+    }
+
+    fn enqueue(&self, runnable: Runnable) {
+        let mut queue = self.queue.lock();
+        if queue.stopped {
+            // Dropping a task can wake others, which takes the lock.
+            drop(queue);
+            return;
+        }
+        queue.tasks.push_back(runnable);
+        self.queued.store(queue.tasks.len(), Relaxed);
+        let needs_thread = queue.tasks.len() > usize::from(queue.spinning);
+        drop(queue);
+        if needs_thread {
+            self.wake.notify_one();
+        }
+    }
+
+    fn serve(&self) {
+        ON_POOL.set(true);
+        let mut queue = self.queue.lock();
+        let mut has_spun = false;
+        while !queue.stopped {
+            if let Some(runnable) = queue.tasks.pop_front() {
+                self.queued.store(queue.tasks.len(), Relaxed);
+                // A task that panics is dropped, and that fails whatever waits for it.
+                MutexGuard::unlocked(&mut queue, || {
+                    drop(catch_unwind(AssertUnwindSafe(|| runnable.run())))
+                });
+                has_spun = false;
+            } else if has_spun || queue.spinning {
+                self.wake.wait(&mut queue);
+            } else {
+                queue.spinning = true;
+                MutexGuard::unlocked(&mut queue, || self.spin_until(IDLE_SPIN, || false));
+                (queue.spinning, has_spun) = (false, true);
+            }
+        }
+    }
+}
+
+/// Blocks this thread until `future` is ready. Unlike tokio's, it may be called inside a runtime.
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    // Inside a tokio task, its budget would otherwise run out and never be refilled.
+    let mut future = pin!(unconstrained(future));
+    if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        return value;
+    }
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(value) => return value,
+            Poll::Pending => thread::park(),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Accounts that are charged before anything is allocated.
+
+use std::sync::{
+    Arc, LazyLock, Weak,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use parking_lot::Mutex;
+
+use crate::{Error, ErrorKind, Result, system, text::size};
+
+/// Something that holds resources only to be fast, such as idle instances.
+pub trait Reclaim: Send + Sync {
+    /// Frees one item. False if there is none.
+    fn reclaim(&self) -> bool;
+}
+
+/// An amount of bytes, or of some counted resource, that holders take shares of.
+pub struct Budget {
+    limit: AtomicU64,
+    used: AtomicU64,
+    reclaimers: Mutex<Vec<Weak<dyn Reclaim>>>,
+}
+
+/// A share of a budget, given back on drop.
+pub struct Charge {
+    budget: Arc<Budget>,
+    amount: u64,
+}
+
+impl Budget {
+    pub fn new(limit: u64) -> Arc<Self> {
+        Arc::new(Self { limit: limit.into(), used: 0.into(), reclaimers: Mutex::default() })
+    }
+
+    /// The memory of all contexts, and of tensors that are in none.
+    pub fn process() -> &'static Arc<Self> {
+        static MEMORY: LazyLock<Arc<Budget>> =
+            LazyLock::new(|| Budget::new(system::default_memory_budget()));
+        &MEMORY
+    }
+
+    /// The descriptors that shared tensors and guests' files may take. The other half of what
+    /// the process may open is left for sockets and for the program that embeds us.
+    pub fn descriptors() -> &'static Arc<Self> {
+        static DESCRIPTORS: LazyLock<Arc<Budget>> =
+            LazyLock::new(|| Budget::new(system::descriptor_limit() / 2));
+        &DESCRIPTORS
+    }
+
+    /// The memory mappings that large tensors and sandboxes may take. A process that runs out of
+    /// them cannot even start a thread, so a quarter is left over.
+    pub fn mappings() -> &'static Arc<Self> {
+        static MAPPINGS: LazyLock<Arc<Budget>> =
+            LazyLock::new(|| Budget::new(system::mapping_limit() / 4 * 3));
+        &MAPPINGS
+    }
+
+    pub fn limit(&self) -> u64 {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn used(&self) -> u64 {
+        self.used.load(Relaxed)
+    }
+
+    pub fn raise_limit_to(&self, limit: u64) {
+        self.limit.fetch_max(limit, Relaxed);
+    }
+
+    pub fn add_reclaimer(&self, reclaimer: Weak<dyn Reclaim>) {
+        let mut reclaimers = self.reclaimers.lock();
+        reclaimers.retain(|reclaimer| reclaimer.strong_count() > 0);
+        reclaimers.push(reclaimer);
+    }
+
+    pub fn empty_charge(self: &Arc<Self>) -> Charge {
+        Charge { budget: self.clone(), amount: 0 }
+    }
+
+    /// May run the reclaimers, so the caller must hold none of their locks.
+    pub fn try_charge(self: &Arc<Self>, amount: u64) -> Option<Charge> {
+        self.take(amount).then(|| Charge { budget: self.clone(), amount })
+    }
+
+    /// Charges memory. `purpose` is the subject of the error's sentence.
+    pub fn charge(self: &Arc<Self>, bytes: u64, purpose: &str) -> Result<Charge> {
+        let mut charge = self.empty_charge();
+        charge.grow(bytes, purpose)?;
+        Ok(charge)
+    }
+
+    fn take(&self, amount: u64) -> bool {
+        let limit = self.limit();
+        let add = |used: u64| used.checked_add(amount).filter(|&total| total <= limit);
+        while self.used.fetch_update(Relaxed, Relaxed, add).is_err() {
+            if amount > limit || !self.reclaim() {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[cold]
+    pub fn reclaim(&self) -> bool {
+        let reclaimers = self.reclaimers.lock().clone();
+        reclaimers.iter().filter_map(Weak::upgrade).any(|reclaimer| reclaimer.reclaim())
+    }
+}
+
+impl Charge {
+    pub fn grow(&mut self, bytes: u64, purpose: &str) -> Result<()> {
+        let budget = &self.budget;
+        if budget.take(bytes) {
+            self.amount += bytes;
+            return Ok(());
+        }
+        let owner = if Arc::ptr_eq(budget, Budget::process()) { "process" } else { "context" };
+        let (needed, limit, used) = (size(bytes), size(budget.limit()), size(budget.used()));
+        let facts =
+            format!("{purpose} needs {needed}, but the {owner} may hold {limit} and holds {used}");
+        Err(Error::limit(facts, "memory_budget"))
+    }
+
+    fn shrink(&mut self, bytes: u64) {
+        let bytes = bytes.min(self.amount);
+        self.amount -= bytes;
+        self.budget.used.fetch_sub(bytes, Relaxed);
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.shrink(self.amount);
+    }
+}
+
+/// Takes `count` of the process's mappings.
+pub fn charge_mappings(count: u64) -> Result<Charge> {
+    let message = "the process holds as many sandboxes and large tensors as it can map; \
+                   drop some, or raise the system's `vm.max_map_count`";
+    Budget::mappings()
+        .try_charge(count)
+        .ok_or_else(|| Error::new(ErrorKind::LimitExceeded, message))
+}
+
+/// Memory that counts against a context and against the process.
+pub struct Footprint {
+    context: Charge,
+    process: Charge,
+}
+
+impl Footprint {
+    pub fn new(context: &Arc<Budget>, bytes: u64, purpose: &str) -> Result<Self> {
+        let context = context.charge(bytes, purpose)?;
+        Ok(Self { context, process: Budget::process().charge(bytes, purpose)? })
+    }
+
+    pub fn grow(&mut self, bytes: u64, purpose: &str) -> Result<()> {
+        self.context.grow(bytes, purpose)?;
+        self.process.grow(bytes, purpose).inspect_err(|_| self.context.shrink(bytes))
+    }
+}

@@ -1,0 +1,96 @@
+//! Tensors that count against a context.
+
+use std::{ops::Deref, sync::Arc};
+
+use super::{Budget, Charge, Draft, Tensor, byte_len};
+use crate::{DType, Error, Limits, Result, text::size};
+
+/// What the host spends on a tensor beside its elements, so that empty ones are not free.
+const OVERHEAD: u64 = 384;
+
+/// A context's memory budget, and its limit on one tensor.
+#[derive(Clone)]
+pub struct Account {
+    pub budget: Arc<Budget>,
+    tensor_size: u64,
+}
+
+/// A tensor with its share of a context's budget. Clones share both.
+#[derive(Clone)]
+pub struct Charged {
+    tensor: Tensor,
+    charge: Arc<Charge>,
+}
+
+pub struct ChargedDraft {
+    pub draft: Draft,
+    charge: Arc<Charge>,
+}
+
+impl Account {
+    pub fn new(limits: &Limits) -> Self {
+        Budget::process().raise_limit_to(limits.memory_budget);
+        Self { budget: Budget::new(limits.memory_budget), tensor_size: limits.tensor_size }
+    }
+
+    fn charge(&self, dtype: DType, shape: &[usize]) -> Result<Arc<Charge>> {
+        let bytes = byte_len(dtype, shape)? as u64;
+        if bytes > self.tensor_size {
+            let (bytes, limit) = (size(bytes), size(self.tensor_size));
+            let facts = format!("{dtype}{shape:?} takes {bytes}, and a tensor may take {limit}");
+            return Err(Error::limit(facts, "tensor_size"));
+        }
+        let overhead = OVERHEAD + size_of_val(shape) as u64;
+        self.budget.charge(bytes + overhead, "a tensor").map(Arc::new)
+    }
+
+    pub fn adopt(&self, tensor: Tensor) -> Result<Charged> {
+        Ok(Charged { charge: self.charge(tensor.dtype(), tensor.shape())?, tensor })
+    }
+
+    pub fn draft(&self, dtype: DType, shape: &[usize]) -> Result<ChargedDraft> {
+        Ok(ChargedDraft { charge: self.charge(dtype, shape)?, draft: Draft::zeroed(dtype, shape)? })
+    }
+}
+
+impl ChargedDraft {
+    /// For a draft whose bools are known to be 0 or 1, which saves reading it all.
+    pub fn finish_as_is(self) -> Charged {
+        Charged { tensor: self.draft.finish_as_is(), charge: self.charge }
+    }
+
+    pub fn finish(self) -> Charged {
+        Charged { tensor: self.draft.finish(), charge: self.charge }
+    }
+}
+
+impl Charged {
+    pub fn into_tensor(self) -> Tensor {
+        self.tensor
+    }
+
+    /// The tensor as a draft again, if nothing else can see it.
+    pub fn into_draft(self) -> Result<ChargedDraft, Self> {
+        let Self { tensor, charge } = self;
+        match tensor.into_draft() {
+            Ok(draft) => Ok(ChargedDraft { draft, charge }),
+            Err(tensor) => Err(Self { tensor, charge }),
+        }
+    }
+
+    /// The bytes to change in place, after a copy if anything else can see them.
+    pub fn make_mut(&mut self, account: &Account) -> Result<&mut [u8]> {
+        if Arc::get_mut(&mut self.charge).is_none() {
+            self.charge = account.charge(self.dtype(), self.shape())?;
+        }
+        self.tensor.make_mut()
+    }
+}
+
+impl Deref for Charged {
+    type Target = Tensor;
+
+    fn deref(&self) -> &Tensor {
+        &self.tensor
+    }
+}

@@ -1,0 +1,46 @@
+//! Prints each speed and memory figure beside its baseline. Arguments pick groups by name.
+
+mod bare;
+mod calls;
+mod eager;
+mod kernels;
+mod peer;
+mod report;
+mod tensors;
+
+use tensorpen::{Context, ContextBuilder, Module};
+use tensorpen_tests::{cache_dir, guest};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Group = (&'static str, fn() -> Result);
+
+const GROUPS: &[Group] = &[
+    ("product", kernels::product),
+    ("calls", calls::small_calls),
+    ("reuse", tensors::reuse),
+    ("sharing", tensors::sharing),
+    ("add", tensors::add),
+    ("chain", eager::chains),
+    ("scale", eager::scale),
+    ("tensorflow", eager::scalar_add),
+];
+
+fn builder() -> ContextBuilder {
+    Context::builder().cache_dir(cache_dir())
+}
+
+fn bench_module(context: &Context) -> Result<Module> {
+    Ok(context.register_file(guest("guest-bench"))?)
+}
+
+fn main() -> Result {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|(known, _)| known != name))
+    {
+        let known: Vec<_> = GROUPS.iter().map(|(name, _)| name).collect();
+        return Err(format!("no group is named {unknown}; there are {known:?}").into());
+    }
+    report::header();
+    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
+    GROUPS.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(_, run)| run())
+}

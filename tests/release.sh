@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# The slow checks before a release: the committed modules are current, and the README's commands
+# work in a fresh clone of the last commit, with nothing built or installed.
+source "$(dirname "$0")/setup.sh"
+
+step "Checking the committed modules"
+tests/builtin.sh --check
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+git clone --quiet "$root" "$scratch/tensorpen"
+cd "$scratch/tensorpen"
+unset CARGO_TARGET_DIR TENSORPEN_BUILTIN_DIR
+export TENSORPEN_CACHE_DIR=$scratch/cache CARGO_INSTALL_ROOT=$scratch/installed
+
+# tests/run.sh runs the README's other commands, through the docs test.
+# shellcheck disable=SC2016
+mapfile -t commands < <(sed -n '/^```sh$/,/^```$/p' README.md |
+    grep -E '^(cargo (run|install) |tests/(run|bench)\.sh)')
+((${#commands[@]} >= 2)) || fail "README.md lacks the commands to run and to test"
+for command in "${commands[@]}"; do
+    step "$command"
+    bash -c "$command" </dev/null
+done
+step "Ready to release"

@@ -1,0 +1,161 @@
+//! Where a test's calls run, so that one test body serves for local and remote devices.
+
+use std::{
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    process::{Child, Stdio},
+};
+
+use tensorpen::{Call, Context, ContextBuilder, Function, Limits, Tensor, TensorHandle, Variable};
+
+use crate::{cache_dir, tensorpen};
+
+/// A `tensorpen worker` process on a free loopback port. It is killed on drop.
+pub struct WorkerProcess {
+    pub address: String,
+    pub child: Child,
+}
+
+impl WorkerProcess {
+    pub fn start(flags: &[String]) -> Self {
+        Self::start_at("127.0.0.1:0", flags)
+    }
+
+    pub fn start_at(address: &str, flags: &[String]) -> Self {
+        let mut command = tensorpen();
+        command.args(["worker", "--listen", address]).args(flags).stdout(Stdio::piped());
+        let mut child = command.spawn().expect("the worker starts");
+        let mut line = String::new();
+        let stdout = child.stdout.as_mut().expect("stdout is piped");
+        BufReader::new(stdout).read_line(&mut line).expect("the worker prints");
+        let address = line.trim().strip_prefix("listening on ").expect("the worker listens");
+        Self { address: address.to_owned(), child }
+    }
+}
+
+impl Drop for WorkerProcess {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The devices are those of the test's own process.
+    Local,
+    /// The devices are those of one worker process.
+    Worker,
+    /// Each device is a worker process.
+    Cluster,
+}
+
+/// The settings that the client and the workers must both be given.
+#[derive(Clone)]
+pub struct Setup {
+    place: Place,
+    devices: usize,
+    limits: Limits,
+    builder: ContextBuilder,
+    flags: Vec<String>,
+}
+
+impl Place {
+    pub fn setup(self) -> Setup {
+        let builder = Context::builder().cache_dir(cache_dir());
+        Setup { place: self, devices: 1, limits: Limits::default(), builder, flags: Vec::new() }
+    }
+
+    /// One device and the default settings.
+    pub fn site(self) -> Site {
+        self.setup().start()
+    }
+}
+
+impl Setup {
+    fn flag(mut self, name: &str, value: impl ToString) -> Self {
+        self.flags.extend([name.to_owned(), value.to_string()]);
+        self
+    }
+
+    pub fn devices(self, devices: usize) -> Self {
+        Self { devices, ..self }
+    }
+
+    pub fn limit(mut self, name: &str, value: &str) -> Self {
+        self.limits.set(name, value).expect("the limit exists");
+        self.flag("--limit", format!("{name}={value}"))
+    }
+
+    pub fn threads(self, threads: usize) -> Self {
+        self.client(|builder| builder.threads(threads)).flag("--threads", threads)
+    }
+
+    pub fn dir(self, path: impl Into<PathBuf>, writable: bool) -> Self {
+        let (path, flag) = (path.into(), if writable { "--writable-dir" } else { "--dir" });
+        let grant = if writable { ContextBuilder::writable_dir } else { ContextBuilder::dir };
+        self.flag(flag, path.display()).client(|builder| grant(builder, path))
+    }
+
+    /// Settings of the test's own context, such as `asynchronous`.
+    pub fn client(self, change: impl FnOnce(ContextBuilder) -> ContextBuilder) -> Self {
+        Self { builder: change(self.builder), ..self }
+    }
+
+    pub fn start(self) -> Site {
+        let (place, (processes, each)) = (
+            self.place,
+            match self.place {
+                Place::Local => (0, 0),
+                Place::Worker => (1, self.devices),
+                Place::Cluster => (self.devices, 1),
+            },
+        );
+        let local = if place == Place::Local { self.devices } else { 1 };
+        let Self { builder, limits, flags, .. } = self.flag("--devices", each);
+        let workers: Vec<_> = (0..processes).map(|_| WorkerProcess::start(&flags)).collect();
+        let builder =
+            builder.limits(limits).devices(local).workers(workers.iter().map(|w| &w.address));
+        Site { context: builder.build().expect("the context is made"), workers, place }
+    }
+}
+
+pub struct Site {
+    pub context: Context,
+    pub workers: Vec<WorkerProcess>,
+    pub place: Place,
+}
+
+impl Site {
+    /// The full name of a device under test. A remote site's context also has a local device.
+    pub fn device(&self, index: usize) -> String {
+        self.context.devices()[index + usize::from(self.place != Place::Local)].to_string()
+    }
+
+    /// A call on device 0.
+    pub fn call(&self, function: &Function) -> Call {
+        function.call().device(&self.device(0))
+    }
+
+    /// A handle on device 0.
+    pub fn tensor(&self, tensor: Tensor) -> TensorHandle {
+        self.context.tensor_on(tensor, &self.device(0)).expect("the tensor is stored")
+    }
+
+    /// A variable on device 0.
+    pub fn variable(&self, tensor: Tensor) -> Variable {
+        self.context.variable_on(tensor, &self.device(0)).expect("the variable is made")
+    }
+}
+
+/// Makes a test of each `fn NAME(place: Place)` for each place: `at_places!([Local, Worker]: a, b)`.
+#[macro_export]
+macro_rules! at_places {
+    ($places:tt: $($test:ident),+ $(,)?) => { $($crate::at_places!(@one $places $test);)+ };
+    (@one [$($place:ident),+] $test:ident) => {
+        #[allow(non_snake_case)]
+        mod $test {
+            $(#[test] fn $place() { super::$test($crate::Place::$place) })+
+        }
+    };
+}

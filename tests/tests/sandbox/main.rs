@@ -1,0 +1,19 @@
+//! The sandbox, the guest ABI and the compile cache, driven by small hand-written guests.
+
+mod abi;
+mod cache;
+mod errors;
+mod guest;
+mod ids;
+mod instances;
+mod large;
+mod leftovers;
+mod limits;
+mod modules;
+mod parallel;
+mod signatures;
+mod support;
+mod time;
+mod values;
+mod wasi;
+mod wild;
