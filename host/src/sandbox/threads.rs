@@ -1,5 +1,5 @@
-//! The process's threads: a pool that runs guests, a ticker that interrupts them, and a tokio
-//! runtime for timers, files and sockets. All contexts share them, and the last one joins them.
+//! The process's threads: a pool that runs guests, a ticker that interrupts them, and tokio
+//! runtimes for timers, files and sockets. All contexts share them, and the last one joins them.
 
 use std::{
     cell::Cell,
@@ -36,6 +36,8 @@ pub struct Threads {
     queued: AtomicUsize,
     wake: Condvar,
     pub io: runtime::Handle,
+    /// For connections that carry large transfers, so that those do not hold up small messages.
+    pub bulk: runtime::Handle,
     pub ticker: Ticker,
 }
 
@@ -49,7 +51,7 @@ struct Queue {
 /// Keeps the threads running.
 pub struct ThreadsLease {
     pub threads: Arc<Threads>,
-    stop_io: Option<oneshot::Sender<()>>,
+    stops: Vec<oneshot::Sender<()>>,
     joins: Vec<JoinHandle<()>>,
 }
 
@@ -66,30 +68,18 @@ impl ThreadsLease {
     }
 
     fn start() -> std::io::Result<Self> {
-        let named = |name: &str| thread::Builder::new().name(format!("tensorpen-{name}"));
-        let (stop_io, io_stopped) = oneshot::channel();
-        // The runtime is made and dropped on its own thread: ours may be inside another one.
-        let (send_handle, handle) = std::sync::mpsc::channel();
-        let io_thread = named("io").spawn(move || {
-            let mut builder = runtime::Builder::new_current_thread();
-            match builder.enable_all().thread_name("tensorpen-block").build() {
-                Ok(runtime) => {
-                    let _ = send_handle.send(Ok(runtime.handle().clone()));
-                    let _ = runtime.block_on(io_stopped);
-                    runtime.shutdown_timeout(BLOCKING_GRACE);
-                }
-                Err(error) => drop(send_handle.send(Err(error))),
-            }
-        })?;
+        let (io, stop_io, io_thread) = start_runtime("io")?;
+        let (bulk, stop_bulk, bulk_thread) = start_runtime("bulk")?;
         let threads = Arc::new(Threads {
             queue: Mutex::default(),
             queued: AtomicUsize::new(0),
             wake: Condvar::new(),
-            io: handle.recv().map_err(std::io::Error::other)??,
+            io,
+            bulk,
             ticker: Ticker::default(),
         });
-        let mut lease =
-            Self { threads: threads.clone(), stop_io: Some(stop_io), joins: vec![io_thread] };
+        let (stops, joins) = (vec![stop_io, stop_bulk], vec![io_thread, bulk_thread]);
+        let mut lease = Self { threads: threads.clone(), stops, joins };
         for _ in 0..system::cores() {
             let threads = threads.clone();
             lease.joins.push(named("pool").spawn(move || threads.serve())?);
@@ -97,6 +87,31 @@ impl ThreadsLease {
         lease.joins.push(named("tick").spawn(move || threads.ticker.run(&threads))?);
         Ok(lease)
     }
+}
+
+fn named(name: &str) -> thread::Builder {
+    thread::Builder::new().name(format!("tensorpen-{name}"))
+}
+
+/// A runtime, what stops it when dropped, and its thread. It is made and dropped on that thread,
+/// since ours may be inside another runtime.
+fn start_runtime(
+    name: &str,
+) -> std::io::Result<(runtime::Handle, oneshot::Sender<()>, JoinHandle<()>)> {
+    let (stop, stopped) = oneshot::channel();
+    let (send_handle, handle) = std::sync::mpsc::channel();
+    let thread = named(name).spawn(move || {
+        let mut builder = runtime::Builder::new_current_thread();
+        match builder.enable_all().thread_name("tensorpen-block").build() {
+            Ok(runtime) => {
+                let _ = send_handle.send(Ok(runtime.handle().clone()));
+                let _ = runtime.block_on(stopped);
+                runtime.shutdown_timeout(BLOCKING_GRACE);
+            }
+            Err(error) => drop(send_handle.send(Err(error))),
+        }
+    })?;
+    Ok((handle.recv().map_err(std::io::Error::other)??, stop, thread))
 }
 
 impl Drop for ThreadsLease {
@@ -109,7 +124,7 @@ impl Drop for ThreadsLease {
         drop(abandoned);
         self.threads.wake.notify_all();
         self.threads.ticker.stop();
-        self.stop_io = None;
+        self.stops.clear();
         for join in self.joins.drain(..).filter(|join| join.thread().id() != thread::current().id())
         {
             let _ = join.join();
