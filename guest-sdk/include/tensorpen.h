@@ -73,6 +73,8 @@ enum { TP_MAX_RANK = 64, TP_REGION_BLOCK = 2 << 20 };
      __VA_OPT__(,) __VA_ARGS__}
 #define TP_OPTIONAL "optional": TP_TRUE
 #define TP_LIST "list": TP_TRUE
+/* For a result: the device on which it lands, as in TP_ON("CPU:1"). */
+#define TP_ON(name) "device": name
 
 /* An attribute, as in TP_ATTR(k, int, TP_DEFAULT(1)). TP_OPTIONAL may stand for the default. */
 #define TP_ATTR(name, type, ...) {"name": #name, "type": #type __VA_OPT__(,) __VA_ARGS__}

@@ -30,7 +30,7 @@ fn the_macros_declare_signatures() {
     let signatures: Vec<String> = guest.module.signatures().map(ToString::to_string).collect();
     let expected = [
         "count_values(many: list of T, blob?: bytes, note?: text, total?: accumulate variable bool[], \
-         axes: ints = [1, -2], mode?: string) -> count: i64[] where T: bool | i8",
+         axes: ints = [1, -2], mode?: string) -> count: i64[] on /device:CPU:0 where T: bool | i8",
         "import_everything()",
         "scale(x: f32[...], by: float = 2.0) -> y: f32[...]",
         "sorted_numbers(path: string, verbose: bool = true) -> numbers: f64[n]",

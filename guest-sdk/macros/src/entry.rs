@@ -3,11 +3,11 @@
 use syn::ext::IdentExt;
 use syn::{FnArg, GenericParam, Ident, ItemFn, Pat, PatType, Path, Result, ReturnType, Type};
 use tensorpen_abi::DType;
-use tensorpen_abi::signature::{ParamKind, ShapePattern, is_name};
+use tensorpen_abi::signature::{ParamKind, ShapePattern, check_device_name, is_name};
 
 use crate::attrs::Attr;
 use crate::options::{Options, Text, is_dtype_variable, no_dtype};
-use crate::syntax::{bare_type, wrapped};
+use crate::syntax::{bare_type, split_list, wrapped};
 use crate::types::{Count, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,6 +84,7 @@ impl<'a> Entry<'a> {
         }
         options.shapes.iter().try_for_each(|shapes| entry.set_shapes(shapes))?;
         options.dtypes.iter().try_for_each(|dtypes| entry.set_dtypes(dtypes))?;
+        options.result_devices.iter().try_for_each(|devices| entry.set_result_devices(devices))?;
         options.callees.iter().try_for_each(|callees| entry.set_callees(callees))?;
         entry.check_dtype_variables()?;
         Ok(entry)
@@ -181,6 +182,20 @@ impl<'a> Entry<'a> {
         Ok(())
     }
 
+    fn set_result_devices(&mut self, text: &Text) -> Result<()> {
+        let (devices, count) = (split_list(&text.value), self.results.len());
+        if devices.len() != count {
+            bail!(&text.at, "this places {} results, of {count}", devices.len());
+        }
+        for (result, device) in self.results.iter_mut().zip(devices).filter(|(_, d)| *d != "_") {
+            if let Err(error) = check_device_name(device) {
+                bail!(&text.at, "{error}");
+            }
+            result.device = Some(device.to_owned());
+        }
+        Ok(())
+    }
+
     fn set_callees(&mut self, callees: &Text) -> Result<()> {
         self.callees = callees.names()?;
         let params = self.params.iter().map(|param| &param.name);
@@ -243,9 +258,8 @@ fn generics(item: &ItemFn) -> Result<Vec<Ident>> {
 }
 
 fn check_init(options: &Options, item: &ItemFn) -> Result<()> {
-    if let Some(text) =
-        [&options.name, &options.results, &options.callees].into_iter().flatten().next()
-    {
+    let refused = [&options.name, &options.results, &options.result_devices, &options.callees];
+    if let Some(text) = refused.into_iter().flatten().next() {
         bail!(&text.at, "`#[init]` takes only `shapes`, `dtypes` and lists of dtypes");
     }
     if let Some(init) = &options.init {

@@ -14,6 +14,7 @@ pub struct Options {
     pub shapes: Option<Text>,
     pub dtypes: Option<Text>,
     pub results: Option<Text>,
+    pub result_devices: Option<Text>,
     pub callees: Option<Text>,
     pub init: Option<Path>,
     /// From `T = [f32, f64]`.
@@ -50,6 +51,7 @@ impl Options {
             "shapes" => self.shapes = string()?,
             "dtypes" => self.dtypes = string()?,
             "results" => self.results = string()?,
+            "result_devices" => self.result_devices = string()?,
             "callees" => self.callees = string()?,
             "init" => match bare_expr(&value) {
                 Expr::Path(path) => self.init = Some(path.path.clone()),
@@ -60,8 +62,8 @@ impl Options {
             }
             _ => bail!(
                 key,
-                "unknown option `{key}`: there are `shapes`, `dtypes`, `results`, `callees`, \
-                 `init`, `name`, and lists such as `T = [f32, f64]`"
+                "unknown option `{key}`: there are `shapes`, `dtypes`, `results`, \
+                 `result_devices`, `callees`, `init`, `name`, and lists such as `T = [f32, f64]`"
             ),
         }
         Ok(())

@@ -55,6 +55,7 @@ fn value(value: &Value) -> Json {
         "access": access,
         "dtype": value.dtype,
         "shape": value.shape,
+        "device": value.device,
         "optional": value.count == Count::Optional,
         "list": value.count == Count::List,
     }))

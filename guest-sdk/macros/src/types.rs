@@ -34,6 +34,7 @@ pub struct Value {
     /// A dtype or a dtype variable.
     pub dtype: Option<String>,
     pub shape: Option<String>,
+    pub device: Option<String>,
     pub count: Count,
     pub pass: Pass,
     /// The type that owns one value.
@@ -88,7 +89,7 @@ impl Value {
         if count == Count::List && slice_item(ty).is_some() {
             pass = Pass::Deref;
         }
-        Ok(Value { name, kind, dtype, shape: None, count, pass, owner })
+        Ok(Value { name, kind, dtype, shape: None, device: None, count, pass, owner })
     }
 }
 

@@ -78,7 +78,7 @@ TP_FUNCTION(count_values, TP_USES_INIT(set_up), TP_CALLEES("scale"),
             TP_PARAMS(TP_TENSOR(many, T, "*", TP_LIST), TP_BYTES(blob, TP_OPTIONAL),
                       TP_TEXT(note, TP_OPTIONAL), TP_VARIABLE(total, accumulate, bool, "[]", TP_OPTIONAL)),
             TP_ATTRS(TP_ATTR(axes, ints, TP_DEFAULT([1, -2])), TP_ATTR(mode, string, TP_OPTIONAL)),
-            TP_RESULTS(TP_TENSOR(count, i64, "[]"))) {
+            TP_RESULTS(TP_TENSOR(count, i64, "[]", TP_ON("/device:CPU:0")))) {
     int64_t count = offset;
     for (uint32_t param = 0; param < 4; param++) count += tp_arg_count(param);
     tp_result(tp_tensor_from(TP_I64, NULL, 0, &count, sizeof count, 0));

@@ -46,6 +46,9 @@ pub struct Param {
     pub optional: bool,
     /// Whether it holds any number of values.
     pub list: bool,
+    /// The device on which a result lands: a full, partial or local name, which the host completes
+    /// from the task that ran the function.
+    pub device: Option<String>,
 }
 
 /// What a parameter holds.
@@ -162,6 +165,13 @@ impl fmt::Display for Param {
         let mark = if self.optional { "?" } else { "" };
         let list = if self.list { "list of " } else { "" };
         write!(f, "{}{mark}: {list}", self.name)?;
+        self.write_type(f)?;
+        self.device.iter().try_for_each(|device| write!(f, " on {device}"))
+    }
+}
+
+impl Param {
+    fn write_type(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             ParamKind::Bytes => return f.write_str("bytes"),
             ParamKind::Text => return f.write_str("text"),
@@ -205,4 +215,24 @@ pub fn is_name(text: &str) -> bool {
     text.len() <= 256
         && chars.next().is_some_and(|first| first.is_alphabetic() || first == '_')
         && chars.all(|char| char.is_alphanumeric() || char == '_')
+}
+
+/// Checks that `text` has the form of a device name, which makes it safe to show. The host reads
+/// its fields. The error is a sentence.
+pub fn check_device_name(text: &str) -> Result<(), String> {
+    const KEYS: [&str; 8] = ["job", "replica", "task", "device", "cpu", "CPU", "gpu", "GPU"];
+    let is_plain = |char: char| char.is_ascii_alphanumeric() || "_:/*".contains(char);
+    let is_component = |component: &str| {
+        component.split_once(':').is_some_and(|(key, rest)| KEYS.contains(&key) && !rest.is_empty())
+    };
+    let has_form = match text.strip_prefix('/') {
+        Some(components) => components.split('/').all(is_component),
+        None => text
+            .split_once(':')
+            .is_some_and(|(kind, id)| is_name(kind) && (id == "*" || id.parse::<u32>().is_ok())),
+    };
+    if text.len() <= 256 && text.chars().all(is_plain) && has_form {
+        return Ok(());
+    }
+    Err(format!("{text:?} is not a device name such as `CPU:1` or `/job:ps/task:0`"))
 }

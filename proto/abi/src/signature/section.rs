@@ -8,7 +8,10 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Access, Attr, DTypePattern, Param, ParamKind, ShapePattern, Signature, is_name};
+use super::{
+    Access, Attr, DTypePattern, Param, ParamKind, ShapePattern, Signature, check_device_name,
+    is_name,
+};
 use crate::{AttrType, AttrValue, DType, VERSION};
 
 /// Bounds what matching a call against a signature can cost.
@@ -16,7 +19,8 @@ const MAX_ITEMS: usize = 1024;
 
 const ENTRY_FIELDS: &[&str] =
     &["abi", "name", "doc", "role", "params", "attrs", "results", "dtypes", "callees", "init"];
-const PARAM_FIELDS: &[&str] = &["name", "kind", "access", "dtype", "shape", "optional", "list"];
+const PARAM_FIELDS: &[&str] =
+    &["name", "kind", "access", "dtype", "shape", "optional", "list", "device"];
 const ATTR_FIELDS: &[&str] = &["name", "type", "default", "optional"];
 
 #[derive(Default, Deserialize)]
@@ -44,6 +48,7 @@ struct ParamEntry {
     shape: Option<String>,
     optional: bool,
     list: bool,
+    device: Option<String>,
     required: Vec<String>,
 }
 
@@ -133,8 +138,12 @@ impl Entry {
         if results.iter().rev().skip(1).any(|result| result.list) {
             return Err("only the last result can be a list".to_owned());
         }
+        let params = resolve_all(self.params)?;
+        if let Some(param) = params.iter().find(|param| param.device.is_some()) {
+            return Err(format!("`{}` is a parameter, and only a result has a device", param.name));
+        }
         Ok(Signature {
-            params: resolve_all(self.params)?,
+            params,
             attrs: self.attrs.into_iter().map(AttrEntry::resolve).collect::<Result<_, _>>()?,
             name: self.name,
             doc: self.doc,
@@ -170,7 +179,9 @@ impl ParamEntry {
         if matches!(kind, ParamKind::Bytes | ParamKind::Text) && !is_vector {
             return Err(format!("`{}` is bytes or text, so it has one dimension", self.name));
         }
-        Ok(Param { name: self.name, kind, dtype, shape, optional: self.optional, list: self.list })
+        let Self { name, optional, list, device, .. } = self;
+        device.as_deref().map_or(Ok(()), check_device_name)?;
+        Ok(Param { name, kind, dtype, shape, optional, list, device })
     }
 }
 
@@ -286,6 +297,19 @@ mod tests {
     }
 
     #[test]
+    fn a_result_may_name_its_device() {
+        for device in ["CPU:1", "/task:2", "/job:ps/replica:0/task:0/device:CPU:*", "/cpu:0"] {
+            let results =
+                format!(r#""results":[{{"name":"y","kind":"text","device":"{device}"}}]"#);
+            assert_eq!(parse(&results).unwrap(), format!("f() -> y: text on {device}"));
+        }
+        for device in ["", "/", "CPU", "CPU:one", "job:ps/task:0", "/jobs:ps", r"/job:\u001b"] {
+            let results = format!(r#""results":[{{"name":"y","device":"{device}"}}]"#);
+            assert!(parse(&results).unwrap_err().contains("not a device name"), "{device}");
+        }
+    }
+
+    #[test]
     fn unknown_fields_are_ignored_unless_required() {
         assert_eq!(parse(r#""later":1,"params":[{"name":"x","later":[]}]"#).unwrap(), "f(x: any)");
         for fields in [
@@ -309,6 +333,7 @@ mod tests {
             (r#""params":[{"name":"x","kind":"text","shape":"[]"}]"#, "one dimension"),
             (r#""attrs":[{"name":"k","type":"int","default":1.5}]"#, "not of type int"),
             (r#""results":[{"name":"a","list":true},{"name":"b"}]"#, "only the last"),
+            (r#""params":[{"name":"x","device":"CPU:0"}]"#, "only a result has a device"),
             (r#""init":"g""#, "no init"),
         ] {
             let error = parse(fields).unwrap_err();

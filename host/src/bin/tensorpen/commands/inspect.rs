@@ -152,5 +152,6 @@ fn param_json(param: &Param) -> Value {
         "shape": param.shape.to_string(),
         "optional": param.optional,
         "list": param.list,
+        "device": param.device,
     })
 }

@@ -58,6 +58,16 @@ fn unused_list(_x: AnyTensor) {}
 //~ "a, b" => names 2 results, of 0
 fn too_many_names() {}
 
+#[function(result_devices = "CPU:0")]
+//~ "CPU:0" => places 1 results, of 0
+fn too_many_devices() {}
+
+#[function(result_devices = "worker 1")]
+//~ "worker 1" => is not a device name
+fn bad_device(x: AnyTensor) -> AnyTensor {
+    x
+}
+
 #[function(callees = "f, f")]
 //~ "f, f" => listed twice
 fn repeated_callee() {}

@@ -29,6 +29,22 @@ fn bump<T: Element>(
     script::run(script)
 }
 
+/// A step of training: moves these rows half the way to `target`, and gives how far off they were.
+#[function]
+fn approach(
+    variable: AccumulateVariable<i64>,
+    target: Tensor<i64>,
+    #[attr] rows: &[i64],
+    #[attr(default = "")] script: &str,
+) -> Result<Tensor<i64>> {
+    let now = variable.rows(rows)?;
+    let gaps = target.as_slice().iter().zip(now.as_slice()).map(|(target, now)| target - now);
+    let gaps = Tensor::from_vec(now.shape(), gaps.collect())?;
+    variable.scatter_add(rows, &gaps.map(|gap| gap / 2))?;
+    script::run(script)?;
+    Ok(Tensor::scalar(gaps.as_slice().iter().map(|gap| gap.abs()).sum()))
+}
+
 /// Appends a decimal digit, so that the value spells the order of the calls. Gives what it reads
 /// after its own write.
 #[function]
