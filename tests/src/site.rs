@@ -3,17 +3,18 @@
 use std::{
     io::{BufRead, BufReader},
     path::PathBuf,
-    process::{Child, Stdio},
+    process::{Child, Command, Stdio},
 };
 
 use tensorpen::{Call, Context, ContextBuilder, Function, Limits, Tensor, TensorHandle, Variable};
 
-use crate::{cache_dir, tensorpen};
+use crate::{Proxy, Run, cache_dir, tensorpen};
 
 /// A `tensorpen worker` process on a free loopback port. It is killed on drop.
 pub struct WorkerProcess {
     pub address: String,
     pub child: Child,
+    flags: Vec<String>,
 }
 
 impl WorkerProcess {
@@ -29,8 +30,27 @@ impl WorkerProcess {
         let stdout = child.stdout.as_mut().expect("stdout is piped");
         BufReader::new(stdout).read_line(&mut line).expect("the worker prints");
         let address = line.trim().strip_prefix("listening on ").expect("the worker listens");
-        Self { address: address.to_owned(), child }
+        Self { address: address.to_owned(), child, flags: flags.to_vec() }
     }
+
+    /// One more with the same flags.
+    pub fn another(&self) -> Self {
+        Self::start(&self.flags)
+    }
+
+    /// The bytes of its resident memory.
+    pub fn resident_bytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()));
+        let status = status.expect("the worker lives");
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+        let kib = line.and_then(|line| line.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+        kib.expect("the worker has memory") << 10
+    }
+}
+
+/// Sends the signal of this name, such as `STOP`.
+pub fn signal(child: &Child, name: &str) {
+    Command::new("sh").arg("-c").arg(format!("kill -{name} {}", child.id())).succeeds();
 }
 
 impl Drop for WorkerProcess {
@@ -58,12 +78,14 @@ pub struct Setup {
     limits: Limits,
     builder: ContextBuilder,
     flags: Vec<String>,
+    is_proxied: bool,
 }
 
 impl Place {
     pub fn setup(self) -> Setup {
         let builder = Context::builder().cache_dir(cache_dir());
-        Setup { place: self, devices: 1, limits: Limits::default(), builder, flags: Vec::new() }
+        let (limits, flags) = (Limits::default(), Vec::new());
+        Setup { place: self, devices: 1, limits, builder, flags, is_proxied: false }
     }
 
     /// One device and the default settings.
@@ -73,13 +95,19 @@ impl Place {
 }
 
 impl Setup {
-    fn flag(mut self, name: &str, value: impl ToString) -> Self {
+    /// A flag of the workers alone.
+    pub fn flag(mut self, name: &str, value: impl ToString) -> Self {
         self.flags.extend([name.to_owned(), value.to_string()]);
         self
     }
 
     pub fn devices(self, devices: usize) -> Self {
         Self { devices, ..self }
+    }
+
+    /// Puts a proxy before each worker. Its peers go through that too.
+    pub fn proxied(self) -> Self {
+        Self { is_proxied: true, ..self }
     }
 
     pub fn limit(mut self, name: &str, value: &str) -> Self {
@@ -112,21 +140,43 @@ impl Setup {
             },
         );
         let local = if place == Place::Local { self.devices } else { 1 };
-        let Self { builder, limits, flags, .. } = self.flag("--devices", each);
+        let Self { builder, limits, flags, is_proxied, .. } = self.flag("--devices", each);
         let workers: Vec<_> = (0..processes).map(|_| WorkerProcess::start(&flags)).collect();
-        let builder =
-            builder.limits(limits).devices(local).workers(workers.iter().map(|w| &w.address));
-        Site { context: builder.build().expect("the context is made"), workers, place }
+        let proxied = workers.iter().filter(|_| is_proxied);
+        let proxies: Vec<_> = proxied.map(|worker| Proxy::to(&worker.address)).collect();
+        let builder = builder.limits(limits).devices(local).workers(addresses(&proxies, &workers));
+        Site { context: builder.build().expect("the context is made"), proxies, workers, place }
     }
+}
+
+fn addresses<'a>(proxies: &'a [Proxy], workers: &'a [WorkerProcess]) -> Vec<&'a String> {
+    let direct = workers.iter().map(|worker| &worker.address).skip(proxies.len());
+    proxies.iter().map(|proxy| &proxy.address).chain(direct).collect()
 }
 
 pub struct Site {
     pub context: Context,
+    pub proxies: Vec<Proxy>,
     pub workers: Vec<WorkerProcess>,
     pub place: Place,
 }
 
 impl Site {
+    /// Another context on the same workers, with the default settings.
+    pub fn neighbour(&self) -> Self {
+        let builder = Context::builder().cache_dir(cache_dir());
+        let context = builder.workers(addresses(&self.proxies, &self.workers)).build();
+        let context = context.expect("the context is made");
+        Self { context, proxies: Vec::new(), workers: Vec::new(), place: self.place }
+    }
+
+    /// Kills a worker, and starts another behind its proxy.
+    pub fn restart(&mut self, index: usize) {
+        let worker = self.workers[index].another();
+        self.proxies[index].retarget(&worker.address);
+        self.workers[index] = worker;
+    }
+
     /// The full name of a device under test. A remote site's context also has a local device.
     pub fn device(&self, index: usize) -> String {
         self.context.devices()[index + usize::from(self.place != Place::Local)].to_string()

@@ -127,14 +127,6 @@ fn a_name_points_to_the_latest_module(place: Place) {
     assert_eq!([in_flight.ints(), later.ints()], [[1], [2]]);
 }
 
-/// Another context on the same devices.
-fn neighbour(site: &Site) -> Site {
-    let builder = Context::builder().cache_dir(cache_dir());
-    let context =
-        builder.workers(site.workers.iter().map(|worker| &worker.address)).build().unwrap();
-    Site { context, workers: Vec::new(), place: site.place }
-}
-
 fn nothing_of_a_context_shows_to_the_next(place: Place) {
     let guest = Guest::new()
         .function(
@@ -157,13 +149,13 @@ fn nothing_of_a_context_shows_to_the_next(place: Place) {
     // One stained instance stays warm, and the memories of others go back to the pool.
     stain(&first);
     for _ in 0..3 {
-        stain(&neighbour(&first));
-        let next = neighbour(&first);
+        stain(&first.neighbour());
+        let next = first.neighbour();
         let outputs = next.call(&next.function(&guest, "look")).run().unwrap();
         assert_eq!(outputs.record().usage.log, "");
         assert!(outputs.tensors().iter().all(|seen| seen.as_bytes().iter().all(|&byte| byte == 0)));
     }
-    let next = neighbour(&first);
+    let next = first.neighbour();
     let foreign = first.tensor(bytes("secret"));
     next.code("").arg(&foreign).fails(InvalidArgument, &["another context"]);
 }
@@ -187,7 +179,7 @@ fn deterministic_mode_gives_the_stored_bits(place: Place) {
     let workers: Vec<_> = (place != Place::Local).then(start).into_iter().collect();
     let builder = Context::builder().cache_dir(cache_dir()).deterministic(true);
     let context = builder.workers(workers.iter().map(|worker| &worker.address)).build().unwrap();
-    let site = Site { context, workers, place };
+    let site = Site { context, proxies: Vec::new(), workers, place };
     let bits = site.call_f(&guest).arg(&x).ints();
     assert_eq!(bits, [0x3380_0000, 0x7fc0_0000, 0x7fc0_0000, 0x7fff_ffff]);
 }
