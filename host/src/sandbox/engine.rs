@@ -21,7 +21,7 @@ use super::{
     wasi,
 };
 use crate::{
-    ContentHash, Error, Result,
+    ContentHash, Error, PerProcess, Result,
     module::{DiskCache, ModuleCode, invalid_module},
     tensor::{Budget, Footprint},
     text::size,
@@ -32,7 +32,7 @@ const HOST_STACK: usize = 1 << 20;
 /// Cranelift recurses, and overflows the small default stacks of some systems.
 const COMPILER_STACK: usize = 8 << 20;
 
-static ENGINES: Mutex<Vec<Weak<Engine>>> = Mutex::new(Vec::new());
+static ENGINES: PerProcess<Mutex<Vec<Weak<Engine>>>> = PerProcess::new(Mutex::default);
 
 /// What compiled code depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]

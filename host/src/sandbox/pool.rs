@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::{Control, Inputs, Policy, Signal, Surroundings, engine::Compiled, instance::Sandbox};
 use crate::{
-    ContentHash, Error, Result, Usage,
+    ContentHash, Error, PerProcess, Result, Usage,
     module::{Definition, DiskCache},
     tensor::{Budget, Charged, Reclaim},
 };
@@ -27,7 +27,7 @@ const IDLE_PER_CALL: usize = 4;
 /// The least drop in memory use that is worth trimming the heap for.
 const TRIM_STEP: u64 = 16 << 20;
 
-static ALL: Mutex<Vec<Weak<Sandboxes>>> = Mutex::new(Vec::new());
+static ALL: PerProcess<Mutex<Vec<Weak<Sandboxes>>>> = PerProcess::new(Mutex::default);
 
 pub struct Sandboxes {
     policy: Arc<Policy>,

@@ -16,11 +16,11 @@ use std::{
 };
 
 use async_task::Runnable;
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{runtime, sync::oneshot, task::unconstrained};
 
 use super::ticker::Ticker;
-use crate::{Error, Result, system};
+use crate::{Error, PerProcess, Result, system};
 
 /// Waking a sleeping thread costs about this much, so an idle one looks for work this long.
 const IDLE_SPIN: Duration = Duration::from_micros(40);
@@ -34,7 +34,6 @@ thread_local!(static ON_POOL: Cell<bool> = const { Cell::new(false) });
 pub struct Threads {
     queue: Mutex<Queue>,
     queued: AtomicUsize,
-    wake: Condvar,
     pub io: runtime::Handle,
     /// For connections that carry large transfers, so that those do not hold up small messages.
     pub bulk: runtime::Handle,
@@ -44,6 +43,8 @@ pub struct Threads {
 #[derive(Default)]
 struct Queue {
     tasks: VecDeque<Runnable>,
+    /// No `Condvar`: parking_lot lists its sleepers in one table, which a fork would leave corrupt.
+    sleepers: Vec<Thread>,
     spinning: bool,
     stopped: bool,
 }
@@ -57,7 +58,7 @@ pub struct ThreadsLease {
 
 impl ThreadsLease {
     pub fn acquire() -> Result<Arc<Self>> {
-        static CURRENT: Mutex<Weak<ThreadsLease>> = Mutex::new(Weak::new());
+        static CURRENT: PerProcess<Mutex<Weak<ThreadsLease>>> = PerProcess::new(Mutex::default);
         let mut current = CURRENT.lock();
         if let Some(lease) = current.upgrade() {
             return Ok(lease);
@@ -73,7 +74,6 @@ impl ThreadsLease {
         let threads = Arc::new(Threads {
             queue: Mutex::default(),
             queued: AtomicUsize::new(0),
-            wake: Condvar::new(),
             io,
             bulk,
             ticker: Ticker::default(),
@@ -119,10 +119,10 @@ impl Drop for ThreadsLease {
         let abandoned = {
             let mut queue = self.threads.queue.lock();
             queue.stopped = true;
+            queue.sleepers.iter().for_each(Thread::unpark);
             std::mem::take(&mut queue.tasks)
         };
         drop(abandoned);
-        self.threads.wake.notify_all();
         self.threads.ticker.stop();
         self.stops.clear();
         for join in self.joins.drain(..).filter(|join| join.thread().id() != thread::current().id())
@@ -184,9 +184,10 @@ impl Threads {
         queue.tasks.push_back(runnable);
         self.queued.store(queue.tasks.len(), Relaxed);
         let needs_thread = queue.tasks.len() > usize::from(queue.spinning);
+        let sleeper = queue.sleepers.pop_if(|_| needs_thread);
         drop(queue);
-        if needs_thread {
-            self.wake.notify_one();
+        if let Some(sleeper) = sleeper {
+            sleeper.unpark();
         }
     }
 
@@ -203,7 +204,10 @@ impl Threads {
                 });
                 has_spun = false;
             } else if has_spun || queue.spinning {
-                self.wake.wait(&mut queue);
+                let this = thread::current();
+                queue.sleepers.push(this.clone());
+                MutexGuard::unlocked(&mut queue, thread::park);
+                queue.sleepers.retain(|sleeper| sleeper.id() != this.id());
             } else {
                 queue.spinning = true;
                 MutexGuard::unlocked(&mut queue, || self.spin_until(IDLE_SPIN, || false));

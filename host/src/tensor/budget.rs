@@ -1,13 +1,13 @@
 //! Accounts that are charged before anything is allocated.
 
 use std::sync::{
-    Arc, LazyLock, Weak,
+    Arc, Weak,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use parking_lot::Mutex;
 
-use crate::{Error, ErrorKind, Result, system, text::size};
+use crate::{Error, ErrorKind, PerProcess, Result, system, text::size};
 
 /// Something that holds resources only to be fast, such as idle instances.
 pub trait Reclaim: Send + Sync {
@@ -35,24 +35,24 @@ impl Budget {
 
     /// The memory of all contexts, and of tensors that are in none.
     pub fn process() -> &'static Arc<Self> {
-        static MEMORY: LazyLock<Arc<Budget>> =
-            LazyLock::new(|| Budget::new(system::default_memory_budget()));
+        static MEMORY: PerProcess<Arc<Budget>> =
+            PerProcess::new(|| Budget::new(system::default_memory_budget()));
         &MEMORY
     }
 
     /// The descriptors that shared tensors and guests' files may take. The other half of what
     /// the process may open is left for sockets and for the program that embeds us.
     pub fn descriptors() -> &'static Arc<Self> {
-        static DESCRIPTORS: LazyLock<Arc<Budget>> =
-            LazyLock::new(|| Budget::new(system::descriptor_limit() / 2));
+        static DESCRIPTORS: PerProcess<Arc<Budget>> =
+            PerProcess::new(|| Budget::new(system::descriptor_limit() / 2));
         &DESCRIPTORS
     }
 
     /// The memory mappings that large tensors and sandboxes may take. A process that runs out of
     /// them cannot even start a thread, so a quarter is left over.
     pub fn mappings() -> &'static Arc<Self> {
-        static MAPPINGS: LazyLock<Arc<Budget>> =
-            LazyLock::new(|| Budget::new(system::mapping_limit() / 4 * 3));
+        static MAPPINGS: PerProcess<Arc<Budget>> =
+            PerProcess::new(|| Budget::new(system::mapping_limit() / 4 * 3));
         &MAPPINGS
     }
 

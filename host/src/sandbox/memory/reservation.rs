@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
 
 use crate::{
-    Error, ErrorKind, Result, system,
+    Error, ErrorKind, PerProcess, Result, system,
     tensor::{
         Budget, Charge, charge_mappings,
         pages::{AddressRange, BLOCK},
@@ -29,7 +29,7 @@ const MAX_POOLED: usize = 64;
 const MAX_KEPT: usize = 256 << 10;
 
 /// Reservations that read as zeros, each with the size that is still accessible.
-static POOL: Mutex<Vec<(AddressRange, usize)>> = Mutex::new(Vec::new());
+static POOL: PerProcess<Mutex<Vec<(AddressRange, usize)>>> = PerProcess::new(Mutex::default);
 
 thread_local!(static NEXT: RefCell<Option<Arc<Reservation>>> = const { RefCell::new(None) });
 
