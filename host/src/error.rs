@@ -96,6 +96,10 @@ error_kinds! {
     Closed: 9, Caller, No;
     /// The device cannot do this.
     Unsupported: 12, Caller, No;
+    /// A token or a certificate is missing or refused.
+    Unauthenticated: 16, Caller, No;
+    /// A worker's operator has not allowed this.
+    PermissionDenied: 7, Operator, No;
     /// A worker does not answer.
     Unreachable: 14, Operator, Unknown;
     /// A worker has restarted since the context was made, and what it held is gone.

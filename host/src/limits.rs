@@ -2,7 +2,7 @@ use std::{fmt, time::Duration};
 
 use crate::{Error, Result, system::default_memory_budget, text};
 
-trait Setting: Sized {
+pub(crate) trait Setting: Sized {
     const EXAMPLE: &str;
     fn parse(text: &str) -> Option<Self>;
     fn show(&self) -> String;
@@ -119,7 +119,7 @@ limits! {
     call_depth: usize = 32;
 }
 
-fn parse<T: Setting>(name: &str, value: &str) -> Result<T> {
+pub(crate) fn parse<T: Setting>(name: &str, value: &str) -> Result<T> {
     let wrong = || Error::invalid(format!("`{name}` takes {}, not {value:?}", T::EXAMPLE));
     T::parse(value.trim()).ok_or_else(wrong)
 }

@@ -1,13 +1,14 @@
 //! The jobs and tasks of a cluster, from code, a file or `TF_CONFIG`.
 
-use std::{collections::BTreeMap, fmt, fs::File, io::Read, path::Path, str::FromStr};
+use std::{collections::BTreeMap, fmt, path::Path, str::FromStr};
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::connection::endpoint;
+use super::{
+    dial::authority,
+    files::{decode, line_at, read_text},
+};
 use crate::{DeviceName, Error, ErrorKind, Result, text::listed};
-
-const MAX_FILE: u64 = 16 << 20;
 
 /// The addresses of running workers, by job. The worker at place `i` of job `j` is
 /// `/job:j/replica:0/task:i`.
@@ -38,10 +39,8 @@ impl Cluster {
 
     /// The cluster in a TOML or JSON file. The content tells which.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let read = File::open(path).and_then(|file| file.take(MAX_FILE).read_to_end(&mut bytes));
-        read.map_err(|error| Error::io(format_args!("read {}", path.display()), error))?;
-        let cluster = decode(&bytes).and_then(|text| text.parse::<Self>());
+        let path = path.as_ref();
+        let cluster = read_text(path)?.parse::<Self>();
         let no_tasks = || {
             bad_cluster(r#"it lists no tasks: write `[cluster]`, then `worker = ["host:port"]`"#)
         };
@@ -106,9 +105,7 @@ impl FromStr for Cluster {
             serde_json::from_str(text).map_err(|error| bad_cluster(error.to_string()))?
         } else {
             toml::from_str(text).map_err(|error| {
-                let before =
-                    &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
-                let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+                let line = line_at(text, error.span().map_or(0, |span| span.start));
                 bad_cluster(format!("{} at line {line}", error.message().trim_end()))
             })?
         };
@@ -217,24 +214,6 @@ impl<'de> de::Visitor<'de> for Jobs {
         }
         Ok(self)
     }
-}
-
-/// The address as `host:port`.
-fn authority(address: &str) -> Result<String> {
-    Ok(endpoint(address)?.uri().authority().map(ToString::to_string).unwrap_or_default())
-}
-
-/// Windows PowerShell writes UTF-16.
-fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8(bytes.to_vec()).ok(),
-    };
-    text.ok_or_else(|| bad_cluster("it is not text; save it as UTF-8"))
 }
 
 fn bad_cluster(cause: impl AsRef<str>) -> Error {

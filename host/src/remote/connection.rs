@@ -17,16 +17,16 @@ use tokio::{
     time::timeout,
 };
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{
-    Status,
-    transport::{Channel, Endpoint},
-};
+use tonic::Status;
 
 use super::{
-    CONNECTION_WINDOW, MAX_FRAME, PING_INTERVAL, PING_TIMEOUT, STREAM_WINDOW, shipping::Shipped,
+    dial::{self, Lane, Transport},
+    shipping::Shipped,
     wire,
 };
-use crate::{DeviceName, Error, ErrorKind, Result, sandbox::Scope, system, tensor::Account};
+use crate::{
+    ContextBuilder, DeviceName, Error, ErrorKind, Result, sandbox::Scope, system, tensor::Account,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// If the worker does not hear that a context is closed, its lease frees it.
@@ -35,7 +35,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const BATCH: usize = 256 << 10;
 const MAX_DEVICES: u32 = 1024;
 
-type Client = WorkerClient<Channel>;
+type Client = WorkerClient<Transport>;
 pub type Reply = oneshot::Receiver<Result<pb::RunReply>>;
 
 pub struct Connection {
@@ -58,31 +58,32 @@ impl Connection {
     pub async fn open(
         address: &str,
         task: &DeviceName,
-        deterministic: bool,
+        builder: &ContextBuilder,
         scope: &Arc<Scope>,
         account: &Account,
     ) -> Result<(Arc<Self>, u32)> {
-        let (endpoint, io) = (endpoint(address)?, &scope.threads.io);
-        let client = || {
-            let _runtime = io.enter();
-            WorkerClient::new(endpoint.connect_lazy()).max_decoding_message_size(MAX_MESSAGE)
+        let io = &scope.threads.io;
+        let client = |lane| {
+            let transport = builder.dialer.connect(address, lane, &scope.threads);
+            transport.map(|made| WorkerClient::new(made).max_decoding_message_size(MAX_MESSAGE))
         };
-        let (control, bulk, id) =
-            (client(), client(), u64::from_le_bytes(system::random()?).max(1));
+        let (control, bulk, id) = (
+            client(Lane::Control)?,
+            client(Lane::Bulk)?,
+            u64::from_le_bytes(system::random()?).max(1),
+        );
         let request = pb::CreateContextRequest {
             id,
             task: task.to_string(),
-            deterministic,
+            deterministic: builder.is_deterministic,
             ..Default::default()
         };
         let mut creator = control.clone();
         let creating = io
             .spawn(async move { timeout(CONNECT_TIMEOUT, creator.create_context(request)).await });
         let created = match creating.await {
-            Ok(Ok(reply)) => {
-                reply.map_err(|status| wire::status_error(&status, address))?.into_inner()
-            }
-            _ => return Err(wire::unreachable(address, "it timed out")),
+            Ok(Ok(reply)) => reply.map_err(|status| dial::failure(&status, address))?.into_inner(),
+            _ => return Err(dial::unreachable(address, "it timed out")),
         };
         if !(1..=MAX_DEVICES).contains(&created.cpu_devices) {
             return Err(wire::bad_reply(Error::invalid(format!(
@@ -152,7 +153,7 @@ impl Connection {
     }
 
     pub fn failed(&self, status: &Status) -> Error {
-        wire::status_error(status, &self.address)
+        dial::failure(status, &self.address)
     }
 
     pub async fn close(&self) {
@@ -169,33 +170,11 @@ impl Connection {
     }
 }
 
-pub fn endpoint(address: &str) -> Result<Endpoint> {
-    let authority = address
-        .trim()
-        .trim_start_matches("http://")
-        .trim_start_matches("grpc://")
-        .trim_end_matches('/');
-    let endpoint = Endpoint::from_shared(format!("http://{authority}")).ok();
-    let endpoint =
-        endpoint.filter(|endpoint| endpoint.uri().port().is_some() && !authority.contains('/'));
-    let malformed =
-        || Error::invalid(format!("{address:?} is not a worker's address: write it as host:port"));
-    Ok(endpoint
-        .ok_or_else(malformed)?
-        .connect_timeout(CONNECT_TIMEOUT)
-        .tcp_nodelay(true)
-        .initial_stream_window_size(STREAM_WINDOW)
-        .initial_connection_window_size(CONNECTION_WINDOW)
-        .max_frame_size(MAX_FRAME)
-        .http2_keep_alive_interval(PING_INTERVAL)
-        .keep_alive_timeout(PING_TIMEOUT))
-}
-
 async fn keep_alive(mut client: Client, context: pb::ContextRef, interval: Duration) {
     loop {
         tokio::time::sleep(interval).await;
         // A failure shows to the next call, which can tell its caller.
-        let _ = timeout(PING_TIMEOUT, client.keep_alive(context)).await;
+        let _ = timeout(CONNECT_TIMEOUT, client.keep_alive(context)).await;
     }
 }
 
@@ -258,7 +237,7 @@ async fn receive_replies(
         Ok(())
     };
     match receive.await {
-        Ok(()) => wire::unreachable(&connection.address, "it ended the stream"),
+        Ok(()) => dial::unreachable(&connection.address, "it ended the stream"),
         Err(status) => connection.failed(&status),
     }
 }

@@ -3,34 +3,31 @@
 mod cluster;
 mod connection;
 mod device;
+pub(crate) mod dial;
 mod enqueue;
+mod files;
 mod held;
+mod server;
 mod service;
 mod session;
 mod shipping;
+mod tls;
+mod token;
 mod transfer;
+mod transport;
 mod wire;
-mod worker;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 pub use cluster::Cluster;
-pub use worker::Worker;
+pub use server::{TenantConfig, Worker, WorkerConfig};
+pub use tls::Tls;
 
 use crate::{
     Context, ContextBuilder, DeviceName, Result,
     runtime::{Device, RemoteDevices},
     sandbox::block_on,
 };
-
-/// Large windows and frames double the rate of transfers. A large connection window also keeps a
-/// few unread streams from stalling the rest.
-const STREAM_WINDOW: u32 = 8 << 20;
-const CONNECTION_WINDOW: u32 = 256 << 20;
-const MAX_FRAME: u32 = 1 << 20;
-/// A peer that leaves a ping unanswered for this long is taken to be gone.
-const PING_TIMEOUT: Duration = Duration::from_secs(10);
-const PING_INTERVAL: Duration = Duration::from_secs(2);
 
 impl ContextBuilder {
     /// The `host:port` addresses of running workers, which become `/job:worker/task:0` and so on.
@@ -52,13 +49,7 @@ impl ContextBuilder {
         self.build_with(|builder, scope, account| {
             let mut devices = RemoteDevices::new();
             for (task, address) in &builder.workers {
-                let opening = connection::Connection::open(
-                    address,
-                    task,
-                    builder.is_deterministic,
-                    scope,
-                    account,
-                );
+                let opening = connection::Connection::open(address, task, builder, scope, account);
                 let (connection, count) = match block_on(opening) {
                     Ok(opened) => opened,
                     Err(error) => {

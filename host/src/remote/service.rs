@@ -10,12 +10,13 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     enqueue,
+    server::Caller,
     session::Session,
     transfer::{self, Assembly},
     wire::{self, required, status},
 };
 use crate::{
-    ContentHash, ContextBuilder, DeviceName, Error, ErrorKind, Result, module::check_size, system,
+    ContentHash, DeviceName, Error, ErrorKind, Result, module::check_size, system,
     tensor::Footprint, text::listed,
 };
 
@@ -29,10 +30,23 @@ const FEATURES: &[&str] = &["bindings", "deterministic"];
 type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Service {
-    template: ContextBuilder,
     incarnation: u64,
-    /// Absent once the worker has stopped.
+}
+
+/// What one tenant has on the worker.
+pub struct Holdings {
+    /// Absent once the tenant is gone.
     sessions: Mutex<Option<HashMap<u64, Arc<Session>>>>,
+}
+
+impl Default for Holdings {
+    fn default() -> Self {
+        Self { sessions: Mutex::new(Some(HashMap::new())) }
+    }
+}
+
+fn caller<T>(request: &Request<T>) -> Result<Caller, Status> {
+    request.extensions().get().cloned().ok_or_else(|| Status::internal("no caller"))
 }
 
 pub fn expired() -> Error {
@@ -42,10 +56,9 @@ pub fn expired() -> Error {
     )
 }
 
-impl Service {
-    pub fn new(template: ContextBuilder) -> Result<Self> {
-        let incarnation = u64::from_le_bytes(system::random()?);
-        Ok(Self { template, incarnation, sessions: Mutex::new(Some(HashMap::new())) })
+impl Holdings {
+    pub fn tidy(&self) {
+        self.close_sessions(|_, session| session.has_expired());
     }
 
     pub fn close_sessions(&self, chosen: impl Fn(u64, &Session) -> bool) {
@@ -55,7 +68,7 @@ impl Service {
         closed.for_each(|(_, session)| session.closed().raise());
     }
 
-    pub fn stop(&self) {
+    pub fn close(&self) {
         self.sessions
             .lock()
             .take()
@@ -63,18 +76,34 @@ impl Service {
             .flatten()
             .for_each(|(_, session)| session.closed().raise());
     }
+}
 
-    fn session(&self, context: Option<pb::ContextRef>) -> Result<Arc<Session>> {
+impl Service {
+    pub fn new() -> Result<Self> {
+        Ok(Self { incarnation: u64::from_le_bytes(system::random()?) })
+    }
+
+    fn session(&self, caller: &Caller, context: Option<pb::ContextRef>) -> Result<Arc<Session>> {
         let context = required(context, "context")?;
         if context.incarnation != self.incarnation {
             let message = "the worker has restarted, and what it held is gone; make a new context";
             return Err(Error::new(ErrorKind::WorkerRestarted, message));
         }
-        let session = self.sessions.lock().as_ref().and_then(|all| all.get(&context.id).cloned());
+        let session = caller
+            .tenant
+            .holdings
+            .sessions
+            .lock()
+            .as_ref()
+            .and_then(|all| all.get(&context.id).cloned());
         session.inspect(|session| session.renew()).ok_or_else(expired)
     }
 
-    fn create(&self, request: pb::CreateContextRequest) -> Result<pb::CreateContextResponse> {
+    fn create(
+        &self,
+        caller: &Caller,
+        request: pb::CreateContextRequest,
+    ) -> Result<pb::CreateContextResponse> {
         let mut lacking = request
             .required_features
             .iter()
@@ -84,7 +113,7 @@ impl Service {
             let message = format!("this worker lacks the features {}; upgrade it", listed(lacking));
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let mut builder = self.template.clone();
+        let mut builder = caller.tenant.settings();
         builder.is_deterministic |= request.deterministic;
         if !request.task.is_empty() {
             builder.task = format!("{:.256}", request.task).parse::<DeviceName>()?.task_only();
@@ -102,7 +131,7 @@ impl Service {
         let session = Session::new(builder.build()?, lease);
         let cpu_devices = session.devices().len() as u32;
 
-        let mut sessions = self.sessions.lock();
+        let mut sessions = caller.tenant.holdings.sessions.lock();
         let sessions = sessions
             .as_mut()
             .ok_or_else(|| Error::new(ErrorKind::Unreachable, "the worker is stopping"))?;
@@ -126,10 +155,14 @@ impl Service {
         })
     }
 
-    async fn register(&self, mut stream: Streaming<pb::RegisterModuleRequest>) -> Result<()> {
+    async fn register(
+        &self,
+        caller: &Caller,
+        mut stream: Streaming<pb::RegisterModuleRequest>,
+    ) -> Result<()> {
         let first = required(next(&mut stream).await?, "first part")?;
         let header = required(first.header, "header")?;
-        let (session, hash) = (self.session(header.context)?, wire::hash(&header.hash)?);
+        let (session, hash) = (self.session(caller, header.context)?, wire::hash(&header.hash)?);
         check_size(header.length, session.limits())?;
         let receiving = Footprint::new(&session.core.account.budget, header.length, "a module")?;
         let mut wasm = vec![0; header.length as usize];
@@ -157,10 +190,11 @@ impl Service {
             .map_err(|error| Error::internal(error.to_string()))?
     }
 
-    async fn store(&self, mut stream: Streaming<pb::UploadRequest>) -> Result<()> {
+    async fn store(&self, caller: &Caller, mut stream: Streaming<pb::UploadRequest>) -> Result<()> {
         let first = required(next(&mut stream).await?, "first part")?;
         let header = required(first.header, "header")?;
-        let (session, handle) = (self.session(header.context)?, required(header.handle, "handle")?);
+        let (session, handle) =
+            (self.session(caller, header.context)?, required(header.handle, "handle")?);
         let (dtype, shape) = wire::tensor_type(header.r#type)?;
         let mut tensor = session.core.account.draft(dtype, &shape)?;
         receive(&session, tensor.draft.bytes_mut(), first.chunk, stream, |message| message.chunk)
@@ -211,16 +245,20 @@ impl worker_server::Worker for Service {
         &self,
         request: Request<pb::CreateContextRequest>,
     ) -> Reply<pb::CreateContextResponse> {
-        self.create(request.into_inner()).map(Response::new).map_err(status)
+        self.create(&caller(&request)?, request.into_inner()).map(Response::new).map_err(status)
     }
 
     async fn keep_alive(&self, request: Request<pb::ContextRef>) -> Reply<pb::Empty> {
-        done(self.session(Some(request.into_inner())).map(drop))
+        done(self.session(&caller(&request)?, Some(request.into_inner())).map(drop))
     }
 
     async fn close_context(&self, request: Request<pb::ContextRef>) -> Reply<pb::Empty> {
+        let caller = caller(&request)?;
         let context = request.into_inner();
-        self.close_sessions(|id, _| id == context.id && context.incarnation == self.incarnation);
+        caller
+            .tenant
+            .holdings
+            .close_sessions(|id, _| id == context.id && context.incarnation == self.incarnation);
         done(Ok(()))
     }
 
@@ -228,8 +266,9 @@ impl worker_server::Worker for Service {
         &self,
         request: Request<pb::FindMissingModulesRequest>,
     ) -> Reply<pb::FindMissingModulesResponse> {
+        let caller = caller(&request)?;
         let pb::FindMissingModulesRequest { context, mut hashes } = request.into_inner();
-        let session = self.session(context).map_err(status)?;
+        let session = self.session(&caller, context).map_err(status)?;
         hashes.retain(|hash| {
             wire::hash(hash).ok().and_then(|hash| session.registered(hash)).is_none()
         });
@@ -240,27 +279,29 @@ impl worker_server::Worker for Service {
         &self,
         request: Request<Streaming<pb::RegisterModuleRequest>>,
     ) -> Reply<pb::Empty> {
-        done(self.register(request.into_inner()).await)
+        done(self.register(&caller(&request)?, request.into_inner()).await)
     }
 
     async fn remove_module(&self, request: Request<pb::RemoveModuleRequest>) -> Reply<pb::Empty> {
+        let caller = caller(&request)?;
         let pb::RemoveModuleRequest { context, hash } = request.into_inner();
         let remove = |session: Arc<Session>| {
             session.registered(wire::hash(&hash)?).map_or(Ok(()), |module| session.remove(&module))
         };
-        done(self.session(context).and_then(remove))
+        done(self.session(&caller, context).and_then(remove))
     }
 
     async fn enqueue(
         &self,
         request: Request<Streaming<pb::EnqueueRequest>>,
     ) -> Reply<Self::EnqueueStream> {
+        let caller = caller(&request)?;
         let mut requests = request.into_inner();
         let first = next(&mut requests)
             .await
             .and_then(|first| required(first, "first part"))
             .map_err(status)?;
-        let session = self.session(first.context).map_err(status)?;
+        let session = self.session(&caller, first.context).map_err(status)?;
         // One more than the queue holds, so that a call too many is told so.
         let limits = session.limits();
         let (replies, outgoing) =
@@ -270,13 +311,14 @@ impl worker_server::Worker for Service {
     }
 
     async fn upload(&self, request: Request<Streaming<pb::UploadRequest>>) -> Reply<pb::Empty> {
-        done(self.store(request.into_inner()).await)
+        done(self.store(&caller(&request)?, request.into_inner()).await)
     }
 
     async fn download(&self, request: Request<pb::DownloadRequest>) -> Reply<Self::DownloadStream> {
+        let caller = caller(&request)?;
         let pb::DownloadRequest { context, handle } = request.into_inner();
         let handle = self
-            .session(context)
+            .session(&caller, context)
             .and_then(|session| session.names().tensor(handle))
             .map_err(status)?;
         let tensor = handle.fetch_charged().await.map_err(status)?;

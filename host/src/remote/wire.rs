@@ -177,27 +177,6 @@ pub fn status(error: Error) -> Status {
     status
 }
 
-/// A status without a kind comes from the transport, or from a server that is no worker.
-pub fn status_error(status: &Status, address: &str) -> Error {
-    if let Some(kind) =
-        status.metadata().get(KIND_METADATA).and_then(|name| kind(name.to_str().ok()?))
-    {
-        return Error::new(kind, status.message());
-    }
-    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
-    let cause = causes
-        .last()
-        .map_or_else(|| format!("{}: {}", status.code(), status.message()), ToString::to_string);
-    unreachable(address, &cause)
-}
-
-pub fn unreachable(address: &str, cause: &str) -> Error {
-    let message = format!(
-        "no worker answers at {address} ({cause}); check that `tensorpen worker` runs there"
-    );
-    Error::new(ErrorKind::Unreachable, message)
-}
-
 /// For a reply that does not follow the protocol.
 pub fn bad_reply(error: Error) -> Error {
     Error::internal(format!("the worker's reply is malformed: {}", error.message()))

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     CallRecord, Error, Limits, Result,
     module::DiskCache,
+    remote::dial::Dialer,
     sandbox::{Allowance, Engine, Grant, Policy, Sandboxes, Scope, Settings, Signal, ThreadsLease},
     system,
     tensor::{Account, Budget, pages},
@@ -32,6 +33,7 @@ pub struct ContextBuilder {
     pub(crate) workers: Vec<(DeviceName, String)>,
     pub(crate) is_deterministic: bool,
     pub(crate) threads: Option<usize>,
+    pub(crate) dialer: Dialer,
     devices: usize,
     placement: Rules,
     is_async: bool,
@@ -51,6 +53,7 @@ impl Default for ContextBuilder {
             workers: Vec::new(),
             is_deterministic: false,
             threads: None,
+            dialer: Dialer::from_env(),
             devices: 1,
             placement: Rules::default(),
             is_async: false,

@@ -64,6 +64,10 @@ impl Budget {
         self.used.load(Relaxed)
     }
 
+    pub fn set_limit(&self, limit: u64) {
+        self.limit.store(limit, Relaxed);
+    }
+
     pub fn raise_limit_to(&self, limit: u64) {
         self.limit.fetch_max(limit, Relaxed);
     }

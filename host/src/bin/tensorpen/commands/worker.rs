@@ -32,12 +32,6 @@ pub fn worker(args: &WorkerArgs) -> Result<()> {
 
     let worker = Worker::listen(&listen_address(args)?, args.settings.builder()?)?;
     let address = worker.address();
-    if !address.ip().to_canonical().is_loopback() {
-        console::to_stderr(format_args!(
-            "warning: {address} is open to other machines. Whoever reaches it can run functions \
-             here and use the granted folders, and the traffic is not encrypted"
-        ));
-    }
     console::to_stdout(|out| writeln!(out, "{READY}{address}"))?;
     runtime.block_on(async {
         tokio::select! {

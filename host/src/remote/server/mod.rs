@@ -1,0 +1,181 @@
+//! A worker: its listener, its tenants, and what its operator sees of it.
+
+mod config;
+mod connection;
+mod gate;
+mod lobby;
+mod plan;
+mod quotas;
+mod routes;
+mod socket;
+mod tenants;
+
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
+
+pub use config::{TenantConfig, WorkerConfig};
+use parking_lot::RwLock;
+pub use tenants::Caller;
+pub(crate) use tenants::Tenant;
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::watch,
+};
+use tonic::service::Routes;
+use tonic_health::server::HealthReporter;
+
+use self::{
+    lobby::Lobby,
+    plan::{Door, Plan},
+    tenants::Tenants,
+};
+use super::dial::Dialer;
+use crate::{
+    Context, ContextBuilder, Error, Result,
+    sandbox::{Threads, block_on},
+    tensor::Budget,
+};
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:7070";
+const TIDY_INTERVAL: Duration = Duration::from_millis(250);
+const BACKLOG: u32 = 4096;
+
+/// Serves contexts to clients over gRPC, in the background, until it is dropped.
+pub struct Worker {
+    address: SocketAddr,
+    server: Arc<Server>,
+    /// Keeps the threads and the engine ready between clients.
+    _context: Context,
+}
+
+/// What a worker's connections share.
+struct Server {
+    threads: Arc<Threads>,
+    routes: Routes,
+    health: HealthReporter,
+    door: RwLock<Door>,
+    tenants: RwLock<Tenants>,
+    /// The worker's own, which has no token.
+    dialer: Dialer,
+    lobby: Arc<Lobby>,
+    /// Each task of the worker holds a receiver.
+    notices: watch::Sender<bool>,
+    /// Counts the requests that are being served on the bulk thread.
+    transfers: Arc<Budget>,
+    /// Of bad tokens and handshakes.
+    refusals: AtomicU64,
+}
+
+impl Worker {
+    /// Starts a worker with one tenant, at an address of loopback such as `127.0.0.1:7070`. Each
+    /// client gets a context of its own, with the limits, devices and folders of `settings`.
+    pub fn listen(address: &str, settings: ContextBuilder) -> Result<Self> {
+        Self::start(&WorkerConfig::new(settings).listen(address))
+    }
+
+    /// Starts a worker. It refuses to listen beyond loopback unless it has TLS, and tokens or
+    /// client certificates, or is [`insecure`](WorkerConfig::insecure).
+    pub fn start(config: &WorkerConfig) -> Result<Self> {
+        let context = config.contexts.clone().workers::<String>([]).build()?;
+        let threads = context.core.scope.threads.clone();
+        let (socket, address) = bind(config.listen.as_deref().unwrap_or(DEFAULT_ADDRESS))?;
+        let plan = Plan::new(config, address, false)?;
+        let listener = listen(socket, address, &threads)?;
+        let (routes, health) = routes::routes()?;
+        let server = Arc::new(Server {
+            door: RwLock::default(),
+            tenants: RwLock::default(),
+            dialer: Dialer::default(),
+            lobby: Arc::default(),
+            notices: watch::Sender::new(false),
+            transfers: Budget::new(u64::MAX),
+            refusals: 0.into(),
+            threads,
+            routes,
+            health,
+        });
+        server.apply(plan);
+        let shared = server.clone();
+        server.spawn(async move {
+            tokio::join!(connection::accept(listener, &shared), shared.keep_tidy());
+        });
+        Ok(Self { address, server, _context: context })
+    }
+
+    /// The address that it listens on.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Takes new tenants, tokens, quotas, certificates and peers, and reads their files again. A
+    /// token that is gone loses its contexts and connections. Its addresses stay as they are, and
+    /// after an error so does everything.
+    pub fn reload(&self, config: &WorkerConfig) -> Result<()> {
+        let keeps_tokens = self.server.tenants.read().wants_tokens();
+        self.server.apply(Plan::new(config, self.address, keeps_tokens)?);
+        Ok(())
+    }
+}
+
+/// A socket that has its address, but lets nobody connect yet.
+fn bind(address: &str) -> Result<(TcpSocket, SocketAddr)> {
+    let attempt = |candidate: SocketAddr| {
+        let socket = if candidate.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(candidate)?;
+        socket.local_addr().map(|bound| (socket, bound))
+    };
+    let bound = address.to_socket_addrs().and_then(|candidates| {
+        let none = Err(std::io::Error::other("it names no address"));
+        candidates.fold(none, |bound, candidate| bound.or_else(|_| attempt(candidate)))
+    });
+    bound.map_err(|error| Error::io(format_args!("listen on {address}"), error))
+}
+
+fn listen(socket: TcpSocket, address: SocketAddr, threads: &Threads) -> Result<TcpListener> {
+    let _runtime = threads.io.enter();
+    socket.listen(BACKLOG).map_err(|error| Error::io(format_args!("listen on {address}"), error))
+}
+
+impl Server {
+    fn apply(&self, plan: Plan) {
+        *self.door.write() = plan.door;
+        *self.dialer.policy.write() = plan.dialing;
+        self.tenants.write().replace(plan.tenants, &self.dialer);
+        self.tenants().iter().for_each(|tenant| tenant.holdings.tidy());
+        self.notices.send_modify(|_| {});
+    }
+
+    fn tenants(&self) -> Vec<Arc<Tenant>> {
+        self.tenants.read().by_name.values().cloned().collect()
+    }
+
+    /// Runs `work` until the worker stops.
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let mut notices = self.notices.subscribe();
+        self.threads.io.spawn(async move {
+            tokio::select! {
+                () = work => {}
+                _ = notices.wait_for(|&is_stopping| is_stopping) => {}
+            }
+        });
+    }
+
+    async fn keep_tidy(&self) {
+        loop {
+            tokio::time::sleep(TIDY_INTERVAL).await;
+            self.tenants().iter().for_each(|tenant| tenant.holdings.tidy());
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.server.tenants().iter().for_each(|tenant| tenant.holdings.close());
+        self.server.notices.send_replace(true);
+        block_on(self.server.notices.closed());
+    }
+}
