@@ -117,6 +117,16 @@ limits! {
     queued_calls: usize = 1024;
     /// How deep calls may nest.
     call_depth: usize = 32;
+    /// The time of one compile in a [child process](crate::ContextBuilder::compiler).
+    compile_timeout: Duration = Duration::from_secs(300);
+    /// The resident bytes of such a process.
+    compile_memory: u64 = 8 << 30;
+    /// How many of them run at once, for all contexts together. One tenant gets half.
+    concurrent_compiles: usize = 4;
+    /// The bytes of compiled code that the process keeps for later contexts.
+    cache_memory: u64 = 512 << 20;
+    /// The bytes of compiled code in the cache's folder.
+    cache_disk: u64 = 4 << 30;
 }
 
 pub(crate) fn parse<T: Setting>(name: &str, value: &str) -> Result<T> {
@@ -131,6 +141,7 @@ impl Limits {
             ("stack", self.stack, 64 << 10, 1 << 30),
             ("concurrent_calls", self.concurrent_calls as u64, 1, 1 << 24),
             ("queued_calls", self.queued_calls as u64, 0, 1 << 24),
+            ("concurrent_compiles", self.concurrent_compiles as u64, 1, 1024),
             ("call_depth", self.call_depth as u64, 0, 1024),
             ("open_files", self.open_files as u64, 0, 1 << 20),
         ];

@@ -62,6 +62,29 @@ pub fn trim_heap() {
     }
 }
 
+/// The bytes that the process has in memory now, where the system tells.
+pub fn resident_memory() -> Option<u64> {
+    let pages = fs::read_to_string("/proc/self/statm").ok()?;
+    Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size() as u64)
+}
+
+/// Makes this process the first to go when the machine runs out of memory, and leave no core
+/// file. Where it cannot watch its own size, the system holds it to `memory`.
+pub fn become_expendable(memory: u64) {
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+    let cap = resident_memory().is_none().then_some((libc::RLIMIT_DATA, memory));
+    for (resource, most) in cap.into_iter().chain([(libc::RLIMIT_CORE, 0)]) {
+        // SAFETY: the pointer is to a live `rlimit`.
+        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+    }
+}
+
+/// Runs no exit handlers, which is the only sound way while other threads are at work.
+pub fn exit_now(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}
+
 pub fn random<const N: usize>() -> crate::Result<[u8; N]> {
     let mut bytes = [0; N];
     let filled = getrandom::fill(&mut bytes).map_err(|e| std::io::Error::other(e.to_string()));

@@ -4,15 +4,19 @@ mod cache;
 mod definition;
 mod matching;
 mod structure;
+mod validation;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use cache::DiskCache;
+pub use cache::{
+    Buffer, Build, CacheKey, Claim, Claimed, DiskCache, Entry, EntryFile, Manifest, Part, identity,
+};
 pub use definition::{Binding, Definition};
 pub use matching::Matcher;
 pub use structure::Structure;
 use tensorpen_abi::signature::{self, Signature};
+pub use validation::validate;
 
 use crate::{
     ContentHash, Error, ErrorKind, Limits, Result,

@@ -21,6 +21,8 @@ pub struct Structure {
     /// The bytes that the memory starts with.
     pub memory_size: usize,
     pub table_elements: u64,
+    /// Where the contents of the name section are in the module.
+    pub debug_names: Range<usize>,
     exports: HashMap<String, ExternalKind>,
     memories: u32,
     /// Whether instantiation does more than write constant data to constant addresses.
@@ -88,6 +90,9 @@ impl Structure {
                     let export = export.map_err(damaged)?;
                     self.exports.insert(export.name.to_owned(), export.kind);
                 }
+            }
+            Payload::CustomSection(section) if section.name() == "name" => {
+                self.debug_names = section.data_offset()..section.range().end;
             }
             Payload::StartSection { .. } => self.runs_at_start = true,
             Payload::DataSection(segments) => {

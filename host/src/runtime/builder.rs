@@ -14,9 +14,8 @@ use super::{
 };
 use crate::{
     CallRecord, Error, Limits, Result,
-    module::DiskCache,
     remote::dial::Dialer,
-    sandbox::{Allowance, Engine, Grant, Policy, Sandboxes, Scope, Settings, Signal, ThreadsLease},
+    sandbox::{Allowance, CacheSettings, Grant, Policy, Sandboxes, Scope, Signal, ThreadsLease},
     system,
     tensor::{Account, Budget, pages},
 };
@@ -40,7 +39,9 @@ pub struct ContextBuilder {
     copies: bool,
     traces: bool,
     folders: Vec<(PathBuf, bool)>,
-    cache_dir: Option<PathBuf>,
+    pub(crate) cache: CacheSettings,
+    /// Contexts of one tenant share compiled code, and turns at the cores and the compiler.
+    pub(crate) tenant: Option<Arc<str>>,
     fallback: Option<Arc<dyn Fallback>>,
     on_record: Option<RecordHook>,
 }
@@ -60,7 +61,8 @@ impl Default for ContextBuilder {
             copies: false,
             traces: false,
             folders: Vec::new(),
-            cache_dir: DiskCache::default_path(),
+            cache: CacheSettings::default(),
+            tenant: None,
             fallback: None,
             on_record: None,
         }
@@ -131,17 +133,6 @@ impl ContextBuilder {
         self
     }
 
-    /// Where compiled code is kept. The default is `TENSORPEN_CACHE_DIR`, or else `tensorpen` in
-    /// the user's cache folder.
-    pub fn cache_dir(self, path: impl Into<PathBuf>) -> Self {
-        Self { cache_dir: Some(path.into()), ..self }
-    }
-
-    /// Keeps no compiled code on disk.
-    pub fn no_cache(self) -> Self {
-        Self { cache_dir: None, ..self }
-    }
-
     /// The handler of operators that are neither registered nor built in.
     pub fn fallback(self, fallback: impl Fallback) -> Self {
         Self { fallback: Some(Arc::new(fallback)), ..self }
@@ -171,18 +162,19 @@ impl ContextBuilder {
         let grants = self.folders.iter().map(|(path, writable)| self.grant(path, *writable));
         let grants = grants.collect::<Result<_>>()?;
         let lease = ThreadsLease::acquire()?;
-        let scope = Arc::new(Scope { threads: lease.threads.clone(), closed: Signal::default() });
+        let scope = Arc::new(Scope {
+            threads: lease.threads(self.tenant.as_deref()),
+            closed: Signal::default(),
+        });
         let (account, remaps) = (Account::new(&self.limits), !self.copies && pages::can_remap());
-        let engine = Engine::shared(Settings {
-            stack: self.limits.stack as usize,
-            deterministic: self.is_deterministic,
-        })?;
+        let source = self.code_source()?;
+        let engine = source.engine.clone();
         let sandboxes = Sandboxes::new(Policy {
             engine: engine.clone(),
             limits: self.limits.clone(),
             account: account.clone(),
             grants,
-            cache_dir: self.cache_dir.clone(),
+            source,
             remap: remaps,
         });
 
@@ -224,7 +216,7 @@ impl ContextBuilder {
         let host_path = path.canonicalize().map_err(failed)?;
         host_path.read_dir().map_err(failed)?;
         // The cache's folder may not exist yet, so the nearest one that does is resolved.
-        let cache = self.cache_dir.as_ref().and_then(|cache| std::path::absolute(cache).ok());
+        let cache = self.cache.dir.as_ref().and_then(|cache| std::path::absolute(cache).ok());
         let resolved = cache
             .as_deref()
             .and_then(|cache| cache.ancestors().find_map(|part| part.canonicalize().ok()));

@@ -3,6 +3,7 @@
 mod arguments;
 mod builder;
 mod call;
+mod compiling;
 mod context;
 mod delivery;
 mod device;

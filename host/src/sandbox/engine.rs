@@ -1,41 +1,44 @@
-//! wasmtime's settings, and the way from a module's bytes to code that can be instantiated.
+//! wasmtime's settings, and the way from native code to code that can be instantiated.
 #![allow(unsafe_code)]
 
 use std::{
-    hash::{DefaultHasher, Hash, Hasher},
+    ops::Deref,
     sync::{
         Arc, OnceLock, Weak,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
+use bytes::Bytes;
 use parking_lot::Mutex;
-use tensorpen_abi::{FUNCTION_EXPORT_PREFIX, TASK_EXPORT};
+use serde::{Deserialize, Serialize};
+use tensorpen_abi::FUNCTION_EXPORT_PREFIX;
 use wasmtime::{Config, InstancePre, Linker, Module, ModuleExport};
 
 use super::{
     calls,
+    fingerprint::describe,
     memory::{Creator, Geometry, StackPool},
     parallel::HelperState,
     state::State,
     wasi,
 };
 use crate::{
-    ContentHash, Error, PerProcess, Result,
-    module::{DiskCache, ModuleCode, invalid_module},
-    tensor::{Budget, Footprint},
+    Error, ErrorKind, PerProcess, Result,
+    module::{self, Build, Entry, Manifest, ModuleCode, Part, invalid_module},
+    tensor::{Budget, Charge, charge_mappings},
     text::size,
 };
 
 /// The part of a fiber's stack that is left for host calls when the guest has used all of its own.
 const HOST_STACK: usize = 1 << 20;
-/// Cranelift recurses, and overflows the small default stacks of some systems.
-const COMPILER_STACK: usize = 8 << 20;
+/// Loaded code is mapped in pieces with different protections.
+const MAPPINGS_PER_MODULE: u64 = 3;
 
 static ENGINES: PerProcess<Mutex<Vec<Weak<Engine>>>> = PerProcess::new(Mutex::default);
 
 /// What compiled code depends on.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     pub stack: usize,
     pub deterministic: bool,
@@ -45,26 +48,59 @@ pub struct Settings {
 pub struct Engine {
     pub(super) wasmtime: wasmtime::Engine,
     pub(super) geometry: Geometry,
-    settings: Settings,
+    pub(super) settings: Settings,
+    pub build: Build,
     linker: Linker<State>,
 }
 
-/// A module, compiled and linked.
-pub(super) struct Compiled {
-    pub main: InstancePre<State>,
+/// A module, compiled and linked. A tenant's contexts share it.
+pub struct Linked {
+    pub(super) main: InstancePre<State>,
     /// Made at the first parallel section.
-    pub helper: OnceLock<Result<InstancePre<HelperState>>>,
-    pub memory: ModuleExport,
-    pub initialize: Option<ModuleExport>,
+    pub(super) helper: OnceLock<Result<InstancePre<HelperState>>>,
+    pub(super) memory: ModuleExport,
+    pub(super) initialize: Option<ModuleExport>,
     /// The export of each function, and of its init, in the order of the module's signatures.
-    pub entries: Vec<(ModuleExport, Option<ModuleExport>)>,
-    /// Whether the compiler made it, rather than the disk cache.
-    pub is_new: bool,
+    pub(super) entries: Vec<(ModuleExport, Option<ModuleExport>)>,
+    pub manifest: Manifest,
+    pub(super) size: u64,
+    debug_names: Bytes,
+    _charges: [Charge; 2],
+    /// The next context with these settings must get the same one.
+    _engine: Arc<Engine>,
+}
+
+impl Linked {
+    /// A part of the entry that it was loaded from.
+    pub fn part(&self, part: Part) -> Option<Bytes> {
+        match part {
+            Part::Code => self.main.module().serialize().ok().map(Bytes::from),
+            Part::DebugNames => Some(self.debug_names.clone()),
+        }
+    }
+}
+
+/// One context's hold on a module's code.
+pub(super) struct Compiled {
+    linked: Arc<Linked>,
     forgotten: AtomicBool,
-    _footprint: Footprint,
+    _charge: Charge,
+}
+
+impl Deref for Compiled {
+    type Target = Linked;
+
+    fn deref(&self) -> &Linked {
+        &self.linked
+    }
 }
 
 impl Compiled {
+    pub fn new(linked: Arc<Linked>, budget: &Arc<Budget>) -> Result<Self> {
+        let _charge = budget.charge(linked.size, "compiled code")?;
+        Ok(Self { linked, forgotten: false.into(), _charge })
+    }
+
     /// Its module was removed, so its sandboxes are not to be kept warm.
     pub fn forget(&self) {
         self.forgotten.store(true, Relaxed);
@@ -98,27 +134,17 @@ impl Engine {
                 "the address space is limited, so guests get at most {capacity} and run with bounds checks"
             );
         }
-        let mut config = Config::new();
-        config
-            .epoch_interruption(true)
-            .max_wasm_stack(settings.stack)
-            .async_stack_size(settings.stack + HOST_STACK)
-            .with_host_stack(Arc::new(StackPool::default()))
-            .with_host_memory(Arc::new(Creator))
-            .memory_init_cow(false)
-            .memory_may_move(false)
-            .memory_reservation(geometry.capacity as u64)
-            .memory_guard_size(geometry.guard as u64)
-            .wasm_multi_memory(false)
-            .wasm_memory64(false)
-            .wasm_backtrace_max_frames(32.try_into().ok())
-            .relaxed_simd_deterministic(settings.deterministic)
-            .cranelift_nan_canonicalization(settings.deterministic);
-        let wasmtime = wasmtime::Engine::new(&config)?;
+        let wasmtime = wasmtime_engine(settings, geometry)?;
         let mut linker = Linker::new(&wasmtime);
         calls::define(&mut linker)?;
         wasi::define(&mut linker)?;
-        Ok(Self { wasmtime, geometry, settings, linker })
+        Ok(Self {
+            build: describe(&wasmtime, settings, geometry),
+            wasmtime,
+            geometry,
+            settings,
+            linker,
+        })
     }
 
     pub(super) fn tick_all() {
@@ -141,103 +167,70 @@ impl Engine {
                  upgrade tensorpen"
             )));
         }
-        on_compiler_threads(1, || Module::validate(&self.wasmtime, &code.wasm))?.map_err(refused)
+        module::validate(code, self.wasmtime.get_wasm_features())
     }
 
-    /// Blocks while the compiler runs.
-    pub(super) fn compile(
-        &self,
-        code: &ModuleCode,
-        cache: Option<&DiskCache>,
-        budget: &Arc<Budget>,
-    ) -> Result<Compiled> {
-        // This covers wasmtime's version, the settings and the processor's features.
-        let mut hasher = DefaultHasher::new();
-        self.wasmtime.precompile_compatibility_hash().hash(&mut hasher);
-        let key =
-            ContentHash::of_parts([&code.hash.as_bytes()[..], &hasher.finish().to_le_bytes()]);
-
-        let load = |native: Vec<u8>| {
-            // SAFETY: the cache has authenticated these very bytes as what `serialize` gave for this key.
-            unsafe { Module::deserialize(&self.wasmtime, native) }.ok()
-        };
-        if let Some(module) = cache.and_then(|cache| cache.load(key)).and_then(load) {
-            return self.link(code, &module, false, budget);
-        }
-        let compile = || Module::from_binary(&self.wasmtime, &code.wasm);
-        let module = on_compiler_threads(crate::system::cores(), compile)?.map_err(refused)?;
-        if let Some(cache) = cache
-            && let Ok(native) = module.serialize()
-        {
-            cache.store(key, &native);
-        }
-        self.link(code, &module, true, budget)
-    }
-
-    fn link(
-        &self,
-        code: &ModuleCode,
-        module: &Module,
-        is_new: bool,
-        budget: &Arc<Budget>,
-    ) -> Result<Compiled> {
+    /// Loads the entry, which must be that of `code` for this engine.
+    pub(super) fn link(self: &Arc<Self>, code: &ModuleCode, entry: &Entry) -> Result<Arc<Linked>> {
+        let size = Part::ALL.iter().map(|&part| entry.part(part).len() as u64).sum();
+        let _charges = [
+            Budget::process().charge(size, "compiled code")?,
+            charge_mappings(MAPPINGS_PER_MODULE)?,
+        ];
+        // SAFETY: an `Entry` holds what our own compiler gave, or those very bytes authenticated.
+        let module = unsafe { Module::deserialize(&self.wasmtime, entry.part(Part::Code)) };
+        let module = module.map_err(|error| {
+            Error::new(ErrorKind::Io, format!("cannot load compiled code: {error:#}"))
+        })?;
         let export = |name: &str| {
             module
                 .get_export_index(name)
                 .ok_or_else(|| invalid_module(format!("`{name}` is not exported")))
         };
-        let entry = |name: &str| {
-            let name = format!("{FUNCTION_EXPORT_PREFIX}{name}");
-            check_type(module, &name, 0, 1).and_then(|()| export(&name))
-        };
-        check_type(module, "_initialize", 0, 0)?;
-        check_type(module, TASK_EXPORT, 3, 0)?;
+        let function = |name: &str| export(&format!("{FUNCTION_EXPORT_PREFIX}{name}"));
         let entries = code.signatures.iter().map(|signature| {
             Ok((
-                entry(&signature.name)?,
-                signature.init.as_ref().map(|init| entry(&init.name)).transpose()?,
+                function(&signature.name)?,
+                signature.init.as_ref().map(|init| function(&init.name)).transpose()?,
             ))
         });
-        let image = module.image_range();
-        Ok(Compiled {
-            main: self.linker.instantiate_pre(module).map_err(refused)?,
+        Ok(Arc::new(Linked {
+            main: self.linker.instantiate_pre(&module).map_err(refused)?,
             helper: OnceLock::new(),
             memory: export("memory")?,
             initialize: module.get_export_index("_initialize"),
             entries: entries.collect::<Result<_>>()?,
-            is_new,
-            forgotten: false.into(),
-            _footprint: Footprint::new(
-                budget,
-                (image.end.addr() - image.start.addr()) as u64,
-                "compiled code",
-            )?,
-        })
+            manifest: entry.manifest().clone(),
+            size,
+            // They may be a slice of the whole module, which is not to be kept.
+            debug_names: Bytes::copy_from_slice(entry.part(Part::DebugNames)),
+            _charges,
+            _engine: self.clone(),
+        }))
     }
 }
 
-/// If the module has this export, it must be a function that takes and returns so many i32s.
-fn check_type(module: &Module, name: &str, params: usize, results: usize) -> Result<()> {
-    let Some(export) = module.get_export(name) else { return Ok(()) };
-    let fits = export.func().is_some_and(|ty| {
-        (ty.params().len(), ty.results().len()) == (params, results)
-            && ty.params().chain(ty.results()).all(|ty| ty.is_i32())
-    });
-    if fits {
-        return Ok(());
-    }
-    let [params, results] = [params, results].map(|count| vec!["i32"; count].join(", "));
-    Err(invalid_module(format!("the export `{name}` must be a function ({params}) -> ({results})")))
-}
-
-/// wasmtime would otherwise start rayon's global threads, which have small stacks and never end.
-fn on_compiler_threads<T: Send>(count: usize, work: impl FnOnce() -> T + Send) -> Result<T> {
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(COMPILER_STACK);
-    let guarded = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-    builder
-        .build_scoped(|thread| thread.run(), |pool| pool.install(guarded))
-        .map_err(|error| Error::io("start the compiler", std::io::Error::other(error)))?
-        .map_err(|_| invalid_module("the compiler failed on this module"))
+pub(super) fn wasmtime_engine(
+    settings: Settings,
+    geometry: Geometry,
+) -> wasmtime::Result<wasmtime::Engine> {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .max_wasm_stack(settings.stack)
+        .async_stack_size(settings.stack + HOST_STACK)
+        .with_host_stack(Arc::new(StackPool::default()))
+        .with_host_memory(Arc::new(Creator))
+        .memory_init_cow(false)
+        .memory_may_move(false)
+        .memory_reservation(geometry.capacity as u64)
+        .memory_guard_size(geometry.guard as u64)
+        .wasm_multi_memory(false)
+        .wasm_memory64(false)
+        .wasm_backtrace_max_frames(32.try_into().ok())
+        .relaxed_simd_deterministic(settings.deterministic)
+        .cranelift_nan_canonicalization(settings.deterministic);
+    wasmtime::Engine::new(&config)
 }
 
 pub(super) fn refused(error: wasmtime::Error) -> Error {

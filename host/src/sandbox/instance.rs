@@ -18,8 +18,9 @@ use crate::{
     tensor::Charged,
 };
 
-/// A call is first interrupted at its second tick, so that short calls never change threads.
-pub const FIRST_INTERRUPT: u64 = 2;
+/// On its caller's thread, a call is first interrupted at its second tick, so that short calls
+/// never change threads. In the pool, others may be waiting for the first.
+const FIRST_INTERRUPT: u64 = 2;
 
 pub struct Sandbox {
     store: Store<State>,
@@ -67,7 +68,8 @@ impl Sandbox {
         control: &Arc<Control>,
     ) -> Result<Vec<Charged>> {
         self.state_mut().control = Some(control.clone());
-        self.store.set_epoch_deadline(FIRST_INTERRUPT);
+        let is_in_pool = control.scope.threads.is_in_pool();
+        self.store.set_epoch_deadline(if is_in_pool { 1 } else { FIRST_INTERRUPT });
         self.is_sound = false;
         let instance = match self.instance {
             Some(instance) => instance,

@@ -1,9 +1,11 @@
 //! Runs guests: instances, their memory and threads, host calls, WASI and limits.
 
 mod calls;
+mod code;
 mod control;
 mod engine;
 mod failure;
+mod fingerprint;
 mod ids;
 mod instance;
 mod log;
@@ -14,10 +16,14 @@ mod state;
 mod surroundings;
 mod threads;
 mod ticker;
+mod turns;
 mod wasi;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
+pub use code::{
+    CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Source, compile_module,
+};
 pub use control::{Allowance, Control, Scope, Signal};
 pub use engine::{Engine, Settings};
 pub use log::Log;
@@ -34,7 +40,7 @@ pub struct Policy {
     pub limits: Limits,
     pub account: Account,
     pub grants: Vec<Grant>,
-    pub cache_dir: Option<PathBuf>,
+    pub source: Arc<Source>,
     /// Whether large tensors are moved and mapped. If not, they are copied like small ones.
     pub remap: bool,
 }

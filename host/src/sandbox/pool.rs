@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     pin::pin,
     sync::{
-        Arc, LazyLock, OnceLock, Weak,
+        Arc, Weak,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
     time::{Duration, Instant},
@@ -12,10 +12,12 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Control, Inputs, Policy, Signal, Surroundings, engine::Compiled, instance::Sandbox};
+use super::{
+    CodeOrigin, Control, Inputs, Policy, Surroundings, engine::Compiled, instance::Sandbox,
+};
 use crate::{
-    ContentHash, Error, PerProcess, Result, Usage,
-    module::{Definition, DiskCache},
+    ContentHash, PerProcess, Result, Usage,
+    module::Definition,
     tensor::{Budget, Charged, Reclaim},
 };
 
@@ -31,24 +33,16 @@ static ALL: PerProcess<Mutex<Vec<Weak<Sandboxes>>>> = PerProcess::new(Mutex::def
 
 pub struct Sandboxes {
     policy: Arc<Policy>,
-    /// Opened at the first compile, so that a context that runs nothing here leaves no trace.
-    cache: LazyLock<Option<DiskCache>, Box<dyn FnOnce() -> Option<DiskCache> + Send>>,
     shelves: Mutex<Shelves>,
 }
 
 /// Whatever leaves these is dropped after the lock is released, since that can take long.
 #[derive(Default)]
 struct Shelves {
-    modules: HashMap<ContentHash, Arc<Compilation>>,
+    /// `None` while a module's code is sought.
+    modules: HashMap<ContentHash, Option<Arc<Compiled>>>,
     /// Oldest first.
     idle: Vec<Idle>,
-}
-
-/// All who need a module wait for one compile, which goes on if they give up.
-#[derive(Default)]
-struct Compilation {
-    outcome: OnceLock<Result<Arc<Compiled>>>,
-    done: Signal,
 }
 
 struct Idle {
@@ -59,10 +53,7 @@ struct Idle {
 
 impl Sandboxes {
     pub fn new(policy: Policy) -> Arc<Self> {
-        let path = policy.cache_dir.clone();
-        let cache = LazyLock::new(Box::new(move || DiskCache::open(&path?)) as Box<_>);
-        let sandboxes =
-            Arc::new(Self { policy: Arc::new(policy), cache, shelves: Mutex::default() });
+        let sandboxes = Arc::new(Self { policy: Arc::new(policy), shelves: Mutex::default() });
         let own = &sandboxes.policy.account.budget;
         for budget in [own, Budget::process(), Budget::mappings(), Budget::descriptors()] {
             budget.add_reclaimer(Arc::<Self>::downgrade(&sandboxes));
@@ -131,55 +122,36 @@ impl Sandboxes {
     }
 
     async fn compiled(
-        self: &Arc<Self>,
+        &self,
         function: &Definition,
         control: &Control,
         usage: &mut Usage,
     ) -> Result<Arc<Compiled>> {
-        let mut is_first = false;
-        let begin = || {
-            is_first = true;
-            Arc::default()
-        };
-        let compilation =
-            self.shelves.lock().modules.entry(function.module.hash).or_insert_with(begin).clone();
-        if is_first {
-            let (this, code, compilation) =
-                (self.clone(), function.module.clone(), compilation.clone());
-            control.scope.threads.io.spawn_blocking(move || {
-                let Policy { engine, account, .. } = &*this.policy;
-                let outcome = engine.compile(&code, this.cache.as_ref(), &account.budget);
-                // Only the module's own faults would come again.
-                if outcome
-                    .as_ref()
-                    .is_err_and(|error| error.kind() != crate::ErrorKind::InvalidModule)
-                {
-                    this.shelves.lock().modules.remove(&code.hash);
-                }
-                compilation.outcome.get_or_init(|| outcome.map(Arc::new));
-                drop((this, code));
-                compilation.done.raise();
-            });
+        let (module, threads) = (&function.module, &control.scope.threads);
+        let held = || self.shelves.lock().modules.get(&module.hash).cloned().flatten();
+        if let Some(compiled) = self.shelves.lock().modules.entry(module.hash).or_default() {
+            return Ok(compiled.clone());
         }
-        let wait = async {
-            compilation.done.wait().await;
-            compilation
-                .outcome
-                .get()
-                .cloned()
-                .unwrap_or_else(|| Err(Error::internal("a compile was lost")))
-        };
-        let compiled = control.guard(wait).await?;
-        usage.compiled = is_first && compiled.is_new;
+        let search = threads.code.get(&self.policy.source, module, threads);
+        let (linked, origin) = control.guard(search).await?;
+        usage.compiled = origin == CodeOrigin::Compiler;
+        if let Some(compiled) = held() {
+            return Ok(compiled);
+        }
+        let compiled = Arc::new(Compiled::new(linked, &self.policy.account.budget)?);
+        match self.shelves.lock().modules.get_mut(&module.hash) {
+            Some(place) => return Ok(place.get_or_insert(compiled).clone()),
+            // The module was removed meanwhile.
+            None => compiled.forget(),
+        }
         Ok(compiled)
     }
 
-    /// Drops the compiled code and the warm sandboxes of the modules that `chosen` picks.
+    /// Lets go of the compiled code and the warm sandboxes of the modules that `chosen` picks.
     pub fn forget(&self, chosen: impl Fn(ContentHash) -> bool) {
         let mut shelves = self.shelves.lock();
         let modules: Vec<_> = shelves.modules.extract_if(|hash, _| chosen(*hash)).collect();
-        let outcomes = modules.iter().filter_map(|(_, compilation)| compilation.outcome.get());
-        outcomes.flatten().for_each(|compiled| compiled.forget());
+        modules.iter().flat_map(|(_, compiled)| compiled).for_each(|compiled| compiled.forget());
         let _idle: Vec<_> =
             shelves.idle.extract_if(.., |idle| chosen(idle.sandbox.state().code.hash)).collect();
         drop(shelves);
@@ -233,7 +205,9 @@ impl Reclaim for Sandboxes {
             drop(shelves);
             return true;
         }
-        let is_unused = |_: &ContentHash, compilation: &mut Arc<Compilation>| matches!(compilation.outcome.get(), Some(Ok(compiled)) if Arc::strong_count(compiled) == 1);
+        let is_unused = |_: &ContentHash, compiled: &mut Option<Arc<Compiled>>| {
+            compiled.as_ref().is_some_and(|compiled| Arc::strong_count(compiled) == 1)
+        };
         let unused = shelves.modules.extract_if(is_unused).next();
         drop(shelves);
         unused.is_some()

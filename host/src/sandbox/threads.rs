@@ -3,12 +3,12 @@
 
 use std::{
     cell::Cell,
-    collections::VecDeque,
+    ops::Deref,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::{Pin, pin},
     sync::{
         Arc, Weak,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     task::{Context, Poll, Wake, Waker},
     thread::{self, JoinHandle, Thread},
@@ -19,8 +19,12 @@ use async_task::Runnable;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{runtime, sync::oneshot, task::unconstrained};
 
-use super::ticker::Ticker;
-use crate::{Error, PerProcess, Result, system};
+use super::{
+    code::SharedCode,
+    ticker::Ticker,
+    turns::{FairQueue, Lane},
+};
+use crate::{ContentHash, Error, PerProcess, Result, system};
 
 /// Waking a sleeping thread costs about this much, so an idle one looks for work this long.
 const IDLE_SPIN: Duration = Duration::from_micros(40);
@@ -29,20 +33,36 @@ const BLOCKING_GRACE: Duration = Duration::from_millis(200);
 
 thread_local!(static ON_POOL: Cell<bool> = const { Cell::new(false) });
 
+/// One context's way to the threads. What it spawns takes its turns, and its tenant's.
+pub struct Threads {
+    shared: Arc<Shared>,
+    lane: Lane,
+}
+
+impl Deref for Threads {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
 /// The pool is our own because guests need strict turns. tokio's scheduler keeps a task that a
 /// worker spawns for that same worker, which would leave a parallel section's helper waiting.
-pub struct Threads {
+pub struct Shared {
     queue: Mutex<Queue>,
     queued: AtomicUsize,
     pub io: runtime::Handle,
     /// For connections that carry large transfers, so that those do not hold up small messages.
     pub bulk: runtime::Handle,
     pub ticker: Ticker,
+    /// Compiled code, which is kept for as long as the threads run.
+    pub code: Arc<SharedCode>,
 }
 
 #[derive(Default)]
 struct Queue {
-    tasks: VecDeque<Runnable>,
+    tasks: FairQueue<Runnable>,
     /// No `Condvar`: parking_lot lists its sleepers in one table, which a fork would leave corrupt.
     sleepers: Vec<Thread>,
     spinning: bool,
@@ -51,6 +71,7 @@ struct Queue {
 
 /// Keeps the threads running.
 pub struct ThreadsLease {
+    /// For work that is no context's.
     pub threads: Arc<Threads>,
     stops: Vec<oneshot::Sender<()>>,
     joins: Vec<JoinHandle<()>>,
@@ -68,16 +89,30 @@ impl ThreadsLease {
         Ok(lease)
     }
 
+    /// For a new context. Without a tenant, it has the share of one.
+    pub fn threads(&self, tenant: Option<&str>) -> Arc<Threads> {
+        static CONTEXTS: AtomicU64 = AtomicU64::new(1);
+        let context = CONTEXTS.fetch_add(1, Relaxed);
+        let of_name = |name: &str| {
+            let hash = ContentHash::of(name.as_bytes());
+            hash.as_bytes()[..8].iter().fold(0, |id, &byte| id << 8 | u64::from(byte)) | 1 << 63
+        };
+        let lane = Lane { tenant: tenant.map_or(context, of_name), context };
+        Arc::new(Threads { shared: self.threads.shared.clone(), lane })
+    }
+
     fn start() -> std::io::Result<Self> {
         let (io, stop_io, io_thread) = start_runtime("io")?;
         let (bulk, stop_bulk, bulk_thread) = start_runtime("bulk")?;
-        let threads = Arc::new(Threads {
+        let shared = Arc::new(Shared {
             queue: Mutex::default(),
             queued: AtomicUsize::new(0),
             io,
             bulk,
             ticker: Ticker::default(),
+            code: SharedCode::new(),
         });
+        let threads = Arc::new(Threads { shared, lane: Lane::default() });
         let (stops, joins) = (vec![stop_io, stop_bulk], vec![io_thread, bulk_thread]);
         let mut lease = Self { threads: threads.clone(), stops, joins };
         for _ in 0..system::cores() {
@@ -129,6 +164,7 @@ impl Drop for ThreadsLease {
         {
             let _ = join.join();
         }
+        self.threads.code.clear();
     }
 }
 
@@ -136,7 +172,8 @@ impl Threads {
     /// Runs `work` on the pool. It is dropped unfinished if the threads stop.
     pub fn spawn(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
         let threads = self.clone();
-        let (runnable, task) = async_task::spawn(work, move |runnable| threads.enqueue(runnable));
+        let schedule = move |runnable| threads.enqueue(threads.lane, runnable);
+        let (runnable, task) = async_task::spawn(work, schedule);
         task.detach();
         runnable.schedule();
     }
@@ -148,6 +185,13 @@ impl Threads {
         }
     }
 
+    /// A number that the tenant's contexts share.
+    pub(super) fn tenant(&self) -> u64 {
+        self.lane.tenant
+    }
+}
+
+impl Shared {
     /// Whether the guest on this thread should give way: to queued work, or to move to the pool.
     pub fn should_yield(&self) -> bool {
         self.has_queued() || !ON_POOL.get()
@@ -174,14 +218,18 @@ impl Threads {
         true
     }
 
-    fn enqueue(&self, runnable: Runnable) {
+    pub(super) fn forget_idle(&self) {
+        self.queue.lock().tasks.forget_idle();
+    }
+
+    fn enqueue(&self, lane: Lane, runnable: Runnable) {
         let mut queue = self.queue.lock();
         if queue.stopped {
             // Dropping a task can wake others, which takes the lock.
             drop(queue);
             return;
         }
-        queue.tasks.push_back(runnable);
+        queue.tasks.push(lane, runnable);
         self.queued.store(queue.tasks.len(), Relaxed);
         let needs_thread = queue.tasks.len() > usize::from(queue.spinning);
         let sleeper = queue.sleepers.pop_if(|_| needs_thread);
@@ -196,12 +244,15 @@ impl Threads {
         let mut queue = self.queue.lock();
         let mut has_spun = false;
         while !queue.stopped {
-            if let Some(runnable) = queue.tasks.pop_front() {
+            if let Some((lane, runnable)) = queue.tasks.pop() {
                 self.queued.store(queue.tasks.len(), Relaxed);
                 // A task that panics is dropped, and that fails whatever waits for it.
-                MutexGuard::unlocked(&mut queue, || {
-                    drop(catch_unwind(AssertUnwindSafe(|| runnable.run())))
+                let took = MutexGuard::unlocked(&mut queue, || {
+                    let start = Instant::now();
+                    drop(catch_unwind(AssertUnwindSafe(|| runnable.run())));
+                    start.elapsed()
                 });
+                queue.tasks.finish(lane, took);
                 has_spun = false;
             } else if has_spun || queue.spinning {
                 let this = thread::current();

@@ -12,7 +12,7 @@ use std::{
 use super::{Threads, engine::Engine, pool};
 
 /// How long a guest runs before its deadline is checked and others get a turn.
-const TIME_SLICE: Duration = Duration::from_millis(5);
+pub const TIME_SLICE: Duration = Duration::from_millis(5);
 const TIDY_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -60,6 +60,7 @@ impl Ticker {
             if tidied.elapsed() >= TIDY_EVERY {
                 tidied = Instant::now();
                 self.in_use.store(false, SeqCst);
+                threads.forget_idle();
                 threads.spawn(async { pool::tidy_all() });
             }
         }

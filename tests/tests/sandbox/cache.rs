@@ -16,15 +16,17 @@ use crate::{
     support::*,
 };
 
-/// Calls a function in a new context, checks its answer, and tells whether the compiler ran.
+/// Calls a function in a new process, checks its answer, and tells whether the compiler ran.
 #[track_caller]
 fn compiles_module(cache: &Path, module: &str, answer: i64) -> bool {
-    let context = Context::builder().cache_dir(cache).build().unwrap();
-    let outputs =
-        context.register(module).unwrap().function("answer").unwrap().call().run().unwrap();
-    let compiled = outputs.record().usage.compiled;
-    assert_eq!(outputs.ints(), [answer]);
-    compiled
+    let folder = scratch();
+    fs::write(folder.path().join("m.wat"), module).unwrap();
+    let mut command = tensorpen();
+    command.env("TENSORPEN_CACHE_DIR", cache).current_dir(&folder);
+    let stdout = command.args(["run", "m.wat:answer", "--json"]).succeeds().stdout;
+    let report: serde_json::Value = serde_json::from_str(&stdout).unwrap();
+    assert!(report["results"].to_string().contains(&format!("\"data\":{answer},")), "{report}");
+    report["record"]["compiled"].as_bool().unwrap()
 }
 
 #[track_caller]

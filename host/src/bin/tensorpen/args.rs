@@ -68,6 +68,10 @@ Example:
   tensorpen worker --listen 127.0.0.1:7070 --memory 1GiB &
   tensorpen run ops:Add 1 2 --connect 127.0.0.1:7070")]
     Worker(WorkerArgs),
+
+    /// What the library runs as its compiler.
+    #[command(hide = true)]
+    CompileModule,
 }
 
 #[derive(Args)]

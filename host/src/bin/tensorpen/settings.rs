@@ -11,8 +11,19 @@ use crate::{
 };
 
 /// These act only where the guest runs, and do not travel with a call.
-const OPERATORS_LIMITS: &[&str] =
-    &["stack", "log_size", "table_elements", "open_files", "concurrent_calls", "call_depth"];
+const OPERATORS_LIMITS: &[&str] = &[
+    "stack",
+    "log_size",
+    "table_elements",
+    "open_files",
+    "concurrent_calls",
+    "call_depth",
+    "compile_timeout",
+    "compile_memory",
+    "concurrent_compiles",
+    "cache_memory",
+    "cache_disk",
+];
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Sandbox")]
@@ -66,6 +77,15 @@ fn limit(text: &str) -> Result<(String, String), String> {
     checked(&name, &value).map(|value| (name, value))
 }
 
+/// A worker may outlive an upgrade of its file, so it starts the very program that it is.
+fn own_program() -> Result<PathBuf> {
+    let running = PathBuf::from("/proc/self/exe");
+    if running.exists() {
+        return Ok(running);
+    }
+    std::env::current_exe().map_err(|error| Failure::io("find this program", error))
+}
+
 impl Settings {
     fn limit_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         let short = [("timeout", &self.timeout), ("memory", &self.memory)];
@@ -103,6 +123,7 @@ impl Settings {
     pub fn builder(&self) -> Result<ContextBuilder> {
         let mut builder =
             Context::builder().limits(self.limits()?).deterministic(self.deterministic);
+        builder = builder.compiler(own_program()?, &[]);
         if let Some(threads) = self.threads {
             builder = builder.threads(threads.into());
         }

@@ -1,0 +1,181 @@
+//! Finds a module's native code: in memory, on disk, at other workers, or else from the compiler.
+
+mod child;
+mod compiler;
+mod flight;
+mod memory;
+mod protocol;
+mod slots;
+mod source;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+pub use child::CompilerCommand;
+pub use compiler::compile_module;
+use parking_lot::Mutex;
+pub use source::{CacheSettings, DEFAULT_TENANT, Peers, Source};
+use tokio::sync::watch;
+
+use self::{
+    flight::{Flight, FlightKey, Progress},
+    memory::MemoryTier,
+    slots::Slots,
+};
+use super::{Threads, engine::Linked};
+use crate::{
+    ContentHash, Error, Result,
+    module::{EntryFile, ModuleCode},
+    tensor::{Budget, Reclaim},
+};
+
+/// What all the contexts of a process share: compiled code, and the searches for more.
+#[derive(Default)]
+pub struct SharedCode {
+    state: Mutex<State>,
+    slots: Arc<Slots>,
+}
+
+#[derive(Default)]
+struct State {
+    memory: MemoryTier,
+    /// Each receiver is a waiter.
+    flights: HashMap<FlightKey, watch::Sender<Progress>>,
+    stats: CacheStats,
+}
+
+/// For the operator only, since it tells of every tenant.
+#[derive(Clone, Default)]
+pub struct CacheStats {
+    pub memory_bytes: u64,
+    pub memory_entries: u64,
+    /// As of the last look at the folder, which other processes may share.
+    pub disk_bytes: u64,
+    pub disk_entries: u64,
+    /// Joining another's search counts as one of these.
+    pub memory_hits: u64,
+    pub disk_hits: u64,
+    pub peer_hits: u64,
+    /// The entries that were sent to peers.
+    pub served: u64,
+    pub compiles: u64,
+    pub compile_failures: u64,
+    /// Of the compiles that succeeded.
+    pub compile_time: Duration,
+    /// In child processes.
+    pub compiles_running: u64,
+    pub compiles_waiting: u64,
+}
+
+/// Where a module's code came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CodeOrigin {
+    /// This process had it, or was getting it for another call.
+    Memory,
+    /// The cache's folder.
+    Disk,
+    /// Another worker.
+    Peer,
+    /// The compiler.
+    Compiler,
+}
+
+impl SharedCode {
+    pub fn new() -> Arc<Self> {
+        let shared = Arc::new(Self::default());
+        for budget in [Budget::process(), Budget::mappings()] {
+            budget.add_reclaimer(Arc::<Self>::downgrade(&shared));
+        }
+        shared
+    }
+
+    /// All who want the same code wait for one search, which ends when the last of them drops
+    /// this future. Only a compile in this process cannot be stopped.
+    pub async fn get(
+        self: &Arc<Self>,
+        source: &Arc<Source>,
+        module: &Arc<ModuleCode>,
+        threads: &Arc<Threads>,
+    ) -> Result<(Arc<Linked>, CodeOrigin)> {
+        let key = FlightKey::new(source, module.hash);
+        let (mut progress, flight) = {
+            let mut state = self.state.lock();
+            if let Some((found, is_stale)) = state.memory.get(key.entry) {
+                state.stats.memory_hits += 1;
+                drop(state);
+                if is_stale {
+                    // Or else the folder would drop first what is used most.
+                    let (source, module) = (source.clone(), module.hash);
+                    threads.bulk.spawn_blocking(move || source.touch(module));
+                }
+                return Ok((found?, CodeOrigin::Memory));
+            }
+            if let Some(progress) = state.flights.get(&key).map(watch::Sender::subscribe) {
+                state.stats.memory_hits += 1;
+                (progress, None)
+            } else {
+                let (report, progress) = watch::channel(Progress::Searching);
+                state.flights.insert(key, report.clone());
+                let (shared, source, module) = (self.clone(), source.clone(), module.clone());
+                let (threads, folder) = (threads.clone(), OnceLock::new());
+                (progress, Some(Flight { shared, key, report, source, module, threads, folder }))
+            }
+        };
+        let is_first = flight.map(|flight| threads.bulk.spawn(flight.run())).is_some();
+        let done = progress.wait_for(|progress| matches!(progress, Progress::Done(_))).await;
+        let Ok(Progress::Done(outcome)) = done.as_deref() else {
+            return Err(Error::internal("a compile was lost"));
+        };
+        let (linked, origin) = outcome.clone()?;
+        Ok((linked, if is_first { origin } else { CodeOrigin::Memory }))
+    }
+
+    /// The code in memory that peers know by this name.
+    pub fn named(&self, name: ContentHash) -> Option<Arc<Linked>> {
+        self.state.lock().memory.named(name)
+    }
+
+    /// If the compiler is at work on the entry of this name, a wait that keeps it at work. A search
+    /// that is still asking peers is not waited for, since they may be waiting for it.
+    pub fn compiling(&self, name: ContentHash) -> Option<impl Future<Output = ()> + use<>> {
+        let is_compiling = |progress: &Progress| matches!(progress, Progress::Compiling);
+        let state = self.state.lock();
+        let mut flights = state.flights.iter().filter(|(key, _)| key.entry.name == Some(name));
+        let mut progress =
+            flights.find(|(_, report)| is_compiling(&report.borrow()))?.1.subscribe();
+        Some(async move { drop(progress.wait_for(|progress| !is_compiling(progress)).await) })
+    }
+
+    pub fn stats(&self) -> CacheStats {
+        let (compiles_running, compiles_waiting) = self.slots.counts();
+        let state = self.state.lock();
+        let (memory_bytes, memory_entries) = state.memory.usage();
+        let counted = state.stats.clone();
+        CacheStats { memory_bytes, memory_entries, compiles_running, compiles_waiting, ..counted }
+    }
+
+    pub fn count(&self, change: impl FnOnce(&mut CacheStats)) {
+        change(&mut self.state.lock().stats);
+    }
+
+    pub fn count_files(&self, files: &[EntryFile]) {
+        let usage = (files.iter().map(|file| file.size).sum(), files.len() as u64);
+        self.count(|stats| (stats.disk_bytes, stats.disk_entries) = usage);
+    }
+
+    /// The last context has gone.
+    pub(super) fn clear(&self) {
+        let _memory = std::mem::take(&mut self.state.lock().memory);
+    }
+}
+
+impl Reclaim for SharedCode {
+    fn reclaim(&self) -> bool {
+        let evicted = self.state.lock().memory.evict_unused();
+        evicted.is_some()
+    }
+}
