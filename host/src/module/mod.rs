@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use cache::{
-    Buffer, Build, CacheKey, Claim, Claimed, DiskCache, Entry, EntryFile, Manifest, Part, identity,
+    Authentic, Buffer, Build, CacheKey, Claim, Claimed, DiskCache, Entry, EntryFile, Manifest,
+    Part, Sealed, identity,
 };
 pub use definition::{Binding, Definition};
 pub use matching::Matcher;

@@ -1,5 +1,6 @@
 //! Devices in other processes: the gRPC client, and the worker that serves a local context.
 
+mod cache;
 mod cluster;
 mod connection;
 mod device;

@@ -4,12 +4,10 @@ use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 use super::ContextBuilder;
 use crate::{
-    Error, Result,
+    Result,
     module::CacheKey,
     sandbox::{CompilerCommand, DEFAULT_TENANT, Engine, Settings, Source},
 };
-
-const MIN_KEY_LEN: usize = 32;
 
 impl ContextBuilder {
     /// Where compiled code is kept. The default is `TENSORPEN_CACHE_DIR`, or else `tensorpen` in
@@ -25,22 +23,12 @@ impl ContextBuilder {
         self
     }
 
-    /// The secret that authenticates compiled code, in place of the folder's own. Workers that
-    /// have the same one can share code, and whoever has it can make them run native code. It
-    /// needs 32 random bytes or more. White space around it and a byte order mark are ignored.
-    pub fn cache_key(mut self, secret: impl AsRef<[u8]>) -> Result<Self> {
-        let secret = secret.as_ref();
-        let trimmed = secret.strip_prefix("\u{feff}".as_bytes()).unwrap_or(secret).trim_ascii();
-        // Random bytes may happen to begin or end with white space.
-        let secret = if str::from_utf8(secret).is_ok() { trimmed } else { secret };
-        if secret.len() < MIN_KEY_LEN {
-            return Err(Error::invalid(format!(
-                "the cache key has {} bytes, and needs {MIN_KEY_LEN}; `openssl rand -hex 32` makes one",
-                secret.len()
-            )));
-        }
-        self.cache.key = Some(CacheKey::new(secret));
-        Ok(self)
+    /// The secret that authenticates compiled code: 32 random characters or more. Workers that have
+    /// the same one can share code, and whoever has it can make them run native code. The default
+    /// is `TENSORPEN_CACHE_KEY`, or else a secret in the cache's folder.
+    pub fn cache_key(mut self, secret: &str) -> Self {
+        self.cache.key = Some(CacheKey::new(secret.trim().as_bytes()));
+        self
     }
 
     /// Compiles in child processes, under the limits `compile_timeout`, `compile_memory` and
@@ -56,6 +44,7 @@ impl ContextBuilder {
     }
 
     pub(crate) fn code_source(&self) -> Result<Arc<Source>> {
+        self.cache.check_key()?;
         let (stack, deterministic) = (self.limits.stack as usize, self.is_deterministic);
         Ok(Arc::new(Source {
             engine: Engine::shared(Settings { stack, deterministic })?,

@@ -86,6 +86,10 @@ impl Module {
         self.registration.code.hash
     }
 
+    pub(super) fn code(&self) -> &Arc<ModuleCode> {
+        &self.registration.code
+    }
+
     /// The bytes in the binary.
     pub fn size(&self) -> usize {
         self.registration.code.wasm.len()

@@ -3,6 +3,7 @@
 mod arguments;
 mod builder;
 mod call;
+mod compile_cache;
 mod compiling;
 mod context;
 mod delivery;
@@ -31,6 +32,7 @@ pub use arguments::Arg;
 pub use builder::ContextBuilder;
 pub(crate) use builder::RemoteDevices;
 pub use call::Call;
+pub use compile_cache::{CacheEntry, CompileCache};
 pub use context::Context;
 pub(crate) use device::{Argument, Device, Job, RemoteTensor, Value};
 pub use device_name::DeviceName;

@@ -22,7 +22,8 @@ mod wasi;
 use std::sync::Arc;
 
 pub use code::{
-    CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Source, compile_module,
+    CacheSettings, CacheStats, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode,
+    Source, compile_module,
 };
 pub use control::{Allowance, Control, Scope, Signal};
 pub use engine::{Engine, Settings};

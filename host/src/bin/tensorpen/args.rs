@@ -69,6 +69,14 @@ Example:
   tensorpen run ops:Add 1 2 --connect 127.0.0.1:7070")]
     Worker(WorkerArgs),
 
+    /// List, warm or clear the folder of compiled code
+    #[command(after_help = "\
+Examples:
+  tensorpen cache warm ops scoring.wasm --tenant acme
+  tensorpen cache list
+  tensorpen cache clear --tenant acme")]
+    Cache(crate::commands::CacheArgs),
+
     /// What the library runs as its compiler.
     #[command(hide = true)]
     CompileModule,

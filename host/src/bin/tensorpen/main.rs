@@ -33,6 +33,7 @@ fn main() -> ExitCode {
         Command::Build(args) => (false, commands::build(args)),
         Command::Bench(args) => (args.call.json, commands::bench(args)),
         Command::Worker(args) => (false, commands::worker(args)),
+        Command::Cache(args) => (args.json, commands::cache(args)),
         Command::CompileModule => tensorpen::compile_module(),
     };
     outcome.map_or_else(|failure| failure.report(json), |()| ExitCode::SUCCESS)

@@ -71,14 +71,14 @@ fn checked(name: &str, value: &str) -> Result<String, String> {
     Ok(value.to_owned())
 }
 
-fn limit(text: &str) -> Result<(String, String), String> {
+pub fn limit(text: &str) -> Result<(String, String), String> {
     let (name, value) = pair(text)?;
     let name = name.replace('-', "_");
     checked(&name, &value).map(|value| (name, value))
 }
 
 /// A worker may outlive an upgrade of its file, so it starts the very program that it is.
-fn own_program() -> Result<PathBuf> {
+pub fn own_program() -> Result<PathBuf> {
     let running = PathBuf::from("/proc/self/exe");
     if running.exists() {
         return Ok(running);

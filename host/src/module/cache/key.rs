@@ -6,11 +6,15 @@ use crate::ContentHash;
 /// The secret that names and authenticates entries. Whoever holds it can make a worker run native
 /// code, so it has no `Debug` or `Display`.
 #[derive(Clone)]
-pub struct CacheKey(Hmac<Sha256>);
+pub struct CacheKey {
+    mac: Hmac<Sha256>,
+    pub length: usize,
+}
 
 impl CacheKey {
     pub fn new(secret: &[u8]) -> Self {
-        Self(Hmac::new_from_slice(secret).expect("HMAC takes a key of any length"))
+        let mac = Hmac::new_from_slice(secret).expect("HMAC takes a key of any length");
+        Self { mac, length: secret.len() }
     }
 
     /// An entry's name, which tells nothing of its module or tenant to those who lack the key.
@@ -36,7 +40,7 @@ impl CacheKey {
     }
 
     fn mac(&self, purpose: &str) -> Hmac<Sha256> {
-        self.0.clone().chain_update(purpose).chain_update([0])
+        self.mac.clone().chain_update(purpose).chain_update([0])
     }
 }
 

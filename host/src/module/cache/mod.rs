@@ -7,5 +7,5 @@ mod key;
 
 pub use claim::{Claim, Claimed};
 pub use disk::{DiskCache, EntryFile};
-pub use entry::{Buffer, Build, Entry, Manifest, Part, Sealed, identity};
+pub use entry::{Authentic, Buffer, Build, Entry, Manifest, Part, Sealed, identity};
 pub use key::CacheKey;

@@ -72,7 +72,6 @@ pub struct CacheStats {
 
 /// Where a module's code came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum CodeOrigin {
     /// This process had it, or was getting it for another call.
     Memory,

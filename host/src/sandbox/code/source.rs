@@ -1,18 +1,20 @@
 //! Where one context looks for compiled code.
 
-use std::{io, path::PathBuf, sync::Arc, time::Duration};
+use std::{env, io, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
 use super::CompilerCommand;
 use crate::{
-    ContentHash, Limits,
+    ContentHash, Error, Limits, Result,
     module::{CacheKey, DiskCache, Entry, identity},
     sandbox::{Engine, Threads},
 };
 
 /// Whose entries a context without a tenant uses.
 pub const DEFAULT_TENANT: &str = "default";
+
+const MIN_KEY_LEN: usize = 32;
 
 /// Other workers' caches.
 #[async_trait]
@@ -39,11 +41,28 @@ pub struct CacheSettings {
 
 impl Default for CacheSettings {
     fn default() -> Self {
-        Self { dir: DiskCache::default_path(), key: None, peers: None, compiler: None }
+        let secret = env::var_os("TENSORPEN_CACHE_KEY").filter(|secret| !secret.is_empty());
+        let key = secret.map(|secret| CacheKey::new(secret.to_string_lossy().trim().as_bytes()));
+        Self { dir: DiskCache::default_path(), key, peers: None, compiler: None }
     }
 }
 
 impl CacheSettings {
+    pub fn check_key(&self) -> Result<()> {
+        match self.key.as_ref().map(|key| key.length) {
+            Some(length @ ..MIN_KEY_LEN) => Err(Error::invalid(format!(
+                "the cache key (TENSORPEN_CACHE_KEY or --cache-key-file) has {length} characters \
+                 and needs {MIN_KEY_LEN}; make one with `openssl rand -hex 32`"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// False only if there is surely nothing to read.
+    pub fn has_folder(&self) -> bool {
+        self.dir.as_ref().is_some_and(|dir| !matches!(dir.try_exists(), Ok(false)))
+    }
+
     /// It is opened for each use, so that a context holds no descriptor and the folder may be
     /// deleted at any time.
     pub fn open_folder(&self) -> Option<DiskCache> {

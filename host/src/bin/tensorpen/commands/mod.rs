@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod cache;
 mod inspect;
 mod new;
 mod run;
@@ -11,6 +12,7 @@ use std::{fs, path::Path};
 
 pub use bench::bench;
 pub use build::build;
+pub use cache::{CacheArgs, cache};
 pub use inspect::inspect;
 pub use new::new;
 pub use run::run;
