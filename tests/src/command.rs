@@ -9,7 +9,7 @@ use crate::{binary, builtin_dir, cache_dir};
 pub fn tensorpen() -> Command {
     let mut command = Command::new(binary());
     command.env("TENSORPEN_CACHE_DIR", cache_dir()).env("TENSORPEN_BUILTIN_DIR", builtin_dir());
-    command.env_remove("TF_CONFIG");
+    command.env("TENSORPEN_LOG", "warn").env_remove("TF_CONFIG").env_remove("TENSORPEN_TOKEN");
     command
 }
 

@@ -77,6 +77,11 @@ fn the_command_line_pages_commands_work() {
 }
 
 #[test]
+fn the_operators_commands_work() {
+    check("docs/workers.md");
+}
+
+#[test]
 fn the_readmes_function_is_the_one_that_the_tests_build() {
     let source = page("tests/guests/rust/score/src/lib.rs");
     assert!(page("README.md").contains(&format!("```rust\n{source}```")));

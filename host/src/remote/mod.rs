@@ -12,6 +12,7 @@ mod server;
 mod service;
 mod session;
 mod shipping;
+mod status;
 mod tls;
 mod token;
 mod transfer;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 pub use cluster::Cluster;
 pub use server::{TenantConfig, Worker, WorkerConfig};
+pub use status::{TenantStatus, WorkerStatus};
 pub use tls::Tls;
 
 use crate::{

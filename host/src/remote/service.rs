@@ -113,7 +113,7 @@ impl Service {
             let message = format!("this worker lacks the features {}; upgrade it", listed(lacking));
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let mut builder = caller.tenant.settings();
+        let mut builder = caller.tenant.settings_of(request.id);
         builder.is_deterministic |= request.deterministic;
         if !request.task.is_empty() {
             builder.task = format!("{:.256}", request.task).parse::<DeviceName>()?.task_only();

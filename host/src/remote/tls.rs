@@ -24,7 +24,8 @@ const HTTP2: &[u8] = b"h2";
 #[must_use]
 pub struct Tls {
     pub(super) ca: Option<PathBuf>,
-    pub(super) identity: Option<(PathBuf, PathBuf)>,
+    pub(super) cert: Option<PathBuf>,
+    pub(super) key: Option<PathBuf>,
     pub(super) client_ca: Option<PathBuf>,
     pub(super) server_name: Option<String>,
 }
@@ -52,7 +53,7 @@ impl Tls {
     /// This side's certificate chain and private key. A worker needs them, and so does a client
     /// for mutual TLS.
     pub fn identity(self, cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
-        Self { identity: Some((cert.into(), key.into())), ..self }
+        Self { cert: Some(cert.into()), key: Some(key.into()), ..self }
     }
 
     /// Makes a worker demand a certificate from these authorities of all who connect.
@@ -65,13 +66,28 @@ impl Tls {
         Self { server_name: Some(name.into()), ..self }
     }
 
+    /// Fills in what it lacks from `fallback`.
+    pub(super) fn or(self, fallback: Self) -> Self {
+        Self {
+            ca: self.ca.or(fallback.ca),
+            cert: self.cert.or(fallback.cert),
+            key: self.key.or(fallback.key),
+            client_ca: self.client_ca.or(fallback.client_ca),
+            server_name: self.server_name.or(fallback.server_name),
+        }
+    }
+
+    fn pair(&self) -> Option<(&PathBuf, &PathBuf)> {
+        self.cert.as_ref().zip(self.key.as_ref())
+    }
+
     pub(super) fn for_client(&self) -> Result<ClientTls> {
         let lacking = || Error::invalid("TLS needs `ca`, the authority that signed the workers");
         let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(|error| Error::internal(error.to_string()))?
             .with_root_certificates(roots(self.ca.as_ref().ok_or_else(lacking)?)?);
-        let mut config = match &self.identity {
+        let mut config = match self.pair() {
             Some((cert, key)) => builder
                 .with_client_auth_cert(certificates(cert)?, private_key(key)?)
                 .map_err(|error| bad_pair(cert, key, &error))?,
@@ -81,14 +97,15 @@ impl Tls {
         Ok(ClientTls {
             connector: Arc::new(config).into(),
             server_name: self.server_name.as_deref().map(server_name).transpose()?,
-            has_identity: self.identity.is_some(),
+            has_identity: self.pair().is_some(),
         })
     }
 
     /// How a worker accepts connections, and how it dials its peers.
     pub(super) fn for_worker(&self) -> Result<(TlsAcceptor, ClientTls)> {
-        let lacking = || Error::invalid("a worker's TLS needs `cert` and `key`");
-        let (cert, key) = self.identity.as_ref().ok_or_else(lacking)?;
+        let lacking =
+            || Error::invalid("a worker's TLS needs `cert` and `key` (--tls-cert, --tls-key)");
+        let (cert, key) = self.pair().ok_or_else(lacking)?;
         let verifier = match &self.client_ca {
             // A client without a certificate gets as far as being told so, in words.
             Some(path) => WebPkiClientVerifier::builder_with_provider(roots(path)?, provider())

@@ -33,17 +33,17 @@ pub struct ContextBuilder {
     pub(crate) is_deterministic: bool,
     pub(crate) threads: Option<usize>,
     pub(crate) dialer: Dialer,
-    devices: usize,
+    pub(crate) devices: usize,
     placement: Rules,
     is_async: bool,
     copies: bool,
     traces: bool,
-    folders: Vec<(PathBuf, bool)>,
+    pub(crate) folders: Vec<(PathBuf, bool)>,
     pub(crate) cache: CacheSettings,
     /// Contexts of one tenant share compiled code, and turns at the cores and the compiler.
     pub(crate) tenant: Option<Arc<str>>,
     fallback: Option<Arc<dyn Fallback>>,
-    on_record: Option<RecordHook>,
+    pub(crate) on_record: Option<RecordHook>,
 }
 
 impl Default for ContextBuilder {

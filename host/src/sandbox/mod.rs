@@ -22,8 +22,8 @@ mod wasi;
 use std::sync::Arc;
 
 pub use code::{
-    CacheSettings, CacheStats, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode,
-    Source, compile_module,
+    CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode, Source,
+    compile_module,
 };
 pub use control::{Allowance, Control, Scope, Signal};
 pub use engine::{Engine, Settings};

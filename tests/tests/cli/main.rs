@@ -110,7 +110,7 @@ fn bad_usage_exits_with_2() {
 
 #[test]
 fn every_command_has_help_with_an_example() {
-    for command in ["run", "inspect", "new", "build", "bench", "worker"] {
+    for command in ["run", "inspect", "new", "build", "bench", "worker", "status"] {
         let help = tensorpen().args([command, "--help"]).succeeds().stdout;
         let (_, examples) = help.split_once("Example").expect(command);
         assert!(examples.contains(&format!("tensorpen {command} ")), "{help}");

@@ -5,7 +5,11 @@ use std::{ffi::OsString, path::PathBuf};
 use clap::{Args, Parser, Subcommand, value_parser};
 use tensorpen::DeviceName;
 
-use crate::settings::Settings;
+use crate::{
+    commands::{StatusArgs, WorkerArgs},
+    credentials::Credentials,
+    settings::Settings,
+};
 
 /// Runs untrusted tensor code at full speed, in WebAssembly sandboxes
 #[derive(Parser)]
@@ -62,7 +66,8 @@ Example:
 
     /// Serve calls from other processes, until stopped
     #[command(after_help = "\
-It prints `listening on ADDR` when it is ready. Whoever can reach that address can run functions.
+It prints `listening on ADDR` when it is ready. Without a token, whoever can reach that address can run \
+functions. SIGHUP makes it read its files again, and SIGTERM lets its calls end before it stops.
 
 Example:
   tensorpen worker --listen 127.0.0.1:7070 --memory 1GiB &
@@ -80,6 +85,10 @@ Examples:
     /// What the library runs as its compiler.
     #[command(hide = true)]
     CompileModule,
+
+    /// Show the devices, contexts, calls, memory and cache of running workers
+    #[command(after_help = "Example:\n  tensorpen status 127.0.0.1:7070 127.0.0.1:7071")]
+    Status(StatusArgs),
 }
 
 #[derive(Args)]
@@ -136,7 +145,7 @@ gives bytes or text. Repeat a PARAM to fill a list"
 
     /// Start N worker processes on loopback for this run
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
-    #[arg(help_heading = "Placement")]
+    #[arg(help_heading = "Placement", conflicts_with = "Credentials")]
     pub workers: Option<u16>,
 
     /// Use running workers
@@ -155,6 +164,9 @@ gives bytes or text. Repeat a PARAM to fill a list"
 
     #[command(flatten)]
     pub settings: Settings,
+
+    #[command(flatten)]
+    pub credentials: Credentials,
 }
 
 #[derive(Args)]
@@ -189,34 +201,12 @@ pub struct BuildArgs {
     pub output: Option<PathBuf>,
 }
 
-#[derive(Args)]
-pub struct WorkerArgs {
-    /// Port 0 picks a free one [default: its task's address in the cluster, else 127.0.0.1:7070]
-    #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with_all = ["cluster", "task"])]
-    pub listen: Option<String>,
-
-    /// A TOML or JSON file that lists the cluster's workers [default: TF_CONFIG]
-    #[arg(long, value_name = "FILE")]
-    pub cluster: Option<PathBuf>,
-
-    /// Which of them this is, such as /job:worker/task:1 [default: the cluster's `task`]
-    #[arg(long, value_name = "NAME", value_parser = device)]
-    pub task: Option<DeviceName>,
-
-    /// How `--workers` ties a worker's life to the run that started it.
-    #[arg(long, hide = true)]
-    pub exit_when_stdin_closes: bool,
-
-    #[command(flatten)]
-    pub settings: Settings,
-}
-
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
-fn address(text: &str) -> Result<String, &'static str> {
+pub fn address(text: &str) -> Result<String, &'static str> {
     let text = text.trim();
     match text.rsplit_once(':') {
         Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.into()),
@@ -224,6 +214,6 @@ fn address(text: &str) -> Result<String, &'static str> {
     }
 }
 
-fn device(text: &str) -> Result<DeviceName, String> {
+pub fn device(text: &str) -> Result<DeviceName, String> {
     DeviceName::parse_request(text).map_err(|error| error.message().to_owned())
 }

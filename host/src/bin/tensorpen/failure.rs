@@ -14,6 +14,8 @@ pub enum Failure {
     /// The command line is wrong, whatever the function and the files hold.
     Usage(String),
     Failed(Error),
+    /// The command has told of its failures itself.
+    Reported,
 }
 
 impl From<Error> for Failure {
@@ -51,6 +53,7 @@ impl Failure {
                 console::to_stderr(format_args!("error: {message}"));
                 ExitCode::from(2)
             }
+            Self::Reported => ExitCode::FAILURE,
             Self::Failed(error) => {
                 error.record().inspect(|record| console::show_log(record));
                 console::to_stderr(format_args!("error: {error}"));
@@ -65,6 +68,7 @@ impl Failure {
     fn print_json(&self) {
         let (kind, message, backtrace, record) = match self {
             Self::Usage(message) => ("Usage", message.as_str(), &[][..], None),
+            Self::Reported => return,
             Self::Failed(e) => (e.kind().name(), e.message(), e.backtrace(), e.record()),
         };
         let error = json!({"kind": kind, "message": message, "backtrace": backtrace});

@@ -19,6 +19,12 @@ pub fn print(value: &impl Serialize) -> Result<()> {
     })
 }
 
+pub fn quoted(text: &str) -> String {
+    let mut out = Vec::new();
+    text.serialize(&mut serde_json::Serializer::with_formatter(&mut out, Escaping)).ok();
+    String::from_utf8_lossy(&out).into_owned()
+}
+
 /// Also escapes the characters that JSON allows in a string but that steer a terminal.
 struct Escaping;
 

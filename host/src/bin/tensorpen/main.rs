@@ -3,10 +3,12 @@
 mod args;
 mod commands;
 mod console;
+mod credentials;
 mod failure;
 mod inputs;
 mod json;
 mod literal;
+mod logging;
 mod number;
 mod print;
 mod session;
@@ -25,7 +27,9 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return misuse(error).report(env::args_os().any(|arg| arg == "--json")),
     };
-    console::show_warnings();
+    if !matches!(cli.command, Command::Worker(_)) {
+        console::show_warnings();
+    }
     let (json, outcome) = match &cli.command {
         Command::Run(args) => (args.call.json, commands::run(args)),
         Command::Inspect(args) => (args.json, commands::inspect(args)),
@@ -35,6 +39,7 @@ fn main() -> ExitCode {
         Command::Worker(args) => (false, commands::worker(args)),
         Command::Cache(args) => (args.json, commands::cache(args)),
         Command::CompileModule => tensorpen::compile_module(),
+        Command::Status(args) => (args.json, commands::status(args)),
     };
     outcome.map_or_else(|failure| failure.report(json), |()| ExitCode::SUCCESS)
 }

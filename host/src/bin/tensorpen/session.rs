@@ -13,7 +13,7 @@ use crate::{
     inputs::Inputs,
     settings::Settings,
     target::Target,
-    workers::WorkerProcess,
+    workers::{self, WorkerProcess},
 };
 
 /// The job that a call goes to, if the cluster has it.
@@ -48,13 +48,19 @@ impl Session {
         if args.workers.is_some() {
             settings.builder()?.build()?;
         }
-        let workers = (0..args.workers.unwrap_or(0)).map(|_| WorkerProcess::start(settings));
+        let token = workers::new_token()?;
+        let workers =
+            (0..args.workers.unwrap_or(0)).map(|_| WorkerProcess::start(settings, &token));
         let mut workers = workers.collect::<Result<Vec<_>>>()?;
         let started = workers.iter_mut().map(WorkerProcess::ready).collect::<Result<Vec<_>>>()?;
         let is_connected = running.is_some();
         let cluster = running
             .map_or_else(|| Cluster::new().job(MAIN_JOB, started), |(_, cluster)| Ok(cluster))?;
-        let context = settings.builder()?.trace(args.trace.is_some()).cluster(&cluster).build()?;
+        let builder = match args.workers {
+            Some(_) => settings.builder()?.token(&token),
+            None => args.credentials.apply(settings.builder()?)?,
+        };
+        let context = builder.trace(args.trace.is_some()).cluster(&cluster).build()?;
         Ok(Self { context, is_connected, device: device(args, &cluster), _workers: workers })
     }
 

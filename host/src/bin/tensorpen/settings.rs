@@ -86,8 +86,13 @@ pub fn own_program() -> Result<PathBuf> {
     std::env::current_exe().map_err(|error| Failure::io("find this program", error))
 }
 
+/// What every command starts from.
+pub fn base() -> Result<ContextBuilder> {
+    Ok(Context::builder().compiler(own_program()?, &[]))
+}
+
 impl Settings {
-    fn limit_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn limit_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         let short = [("timeout", &self.timeout), ("memory", &self.memory)];
         let short = short.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
         self.limits.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(short)
@@ -121,9 +126,14 @@ impl Settings {
     }
 
     pub fn builder(&self) -> Result<ContextBuilder> {
-        let mut builder =
-            Context::builder().limits(self.limits()?).deterministic(self.deterministic);
-        builder = builder.compiler(own_program()?, &[]);
+        Ok(self.apply(base()?.limits(self.limits()?)))
+    }
+
+    /// Sets what a flag asks for, other than limits, and leaves the rest.
+    pub fn apply(&self, mut builder: ContextBuilder) -> ContextBuilder {
+        if self.deterministic {
+            builder = builder.deterministic(true);
+        }
         if let Some(threads) = self.threads {
             builder = builder.threads(threads.into());
         }
@@ -134,7 +144,7 @@ impl Settings {
             builder = builder.no_cache();
         }
         builder = self.dirs.iter().fold(builder, |builder, dir| builder.dir(dir));
-        Ok(self.writable_dirs.iter().fold(builder, |builder, dir| builder.writable_dir(dir)))
+        self.writable_dirs.iter().fold(builder, |builder, dir| builder.writable_dir(dir))
     }
 
     /// The flags that give a worker these settings.

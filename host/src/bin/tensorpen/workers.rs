@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader},
     process::{Child, Command, Stdio},
 };
 
@@ -16,15 +16,24 @@ use crate::{
 /// What a worker prints, before its address, when it is ready.
 pub const READY: &str = "listening on ";
 
+/// For the workers of one run, which keeps the machine's other users out of them.
+pub fn new_token() -> Result<String> {
+    let mut bytes = [0; 16];
+    let filled = getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()));
+    filled.map_err(|error| Failure::io("get random numbers", error))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
 /// It ends on drop. If this process is killed, the worker sees its standard input close and exits.
 pub struct WorkerProcess(Child);
 
 impl WorkerProcess {
-    pub fn start(settings: &Settings) -> Result<Self> {
+    pub fn start(settings: &Settings, token: &str) -> Result<Self> {
         let spawned = env::current_exe().and_then(|program| {
             Command::new(program)
                 .args(["worker", "--listen=127.0.0.1:0", "--exit-when-stdin-closes"])
                 .args(settings.to_args())
+                .env("TENSORPEN_TOKEN", token)
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
                 .spawn()

@@ -3,7 +3,9 @@
 use std::{path::PathBuf, time::Duration};
 
 use super::quotas::QuotaSettings;
-use crate::{Cluster, ContextBuilder, Limits, Result, Tls, remote::token::Token};
+use crate::{Cluster, ContextBuilder, Error, Limits, Result, Tls, remote::token::Token};
+
+const WHOLE_WORKER: &[&str] = &["cache_memory", "cache_disk", "concurrent_compiles"];
 
 /// The settings of a [`Worker`](crate::Worker). The files that they name are read when the worker
 /// starts and each time that it reloads.
@@ -16,8 +18,14 @@ pub struct WorkerConfig {
     pub(super) tls: Option<Tls>,
     pub(super) is_insecure: bool,
     pub(super) peers: Vec<String>,
+    pub(super) cache_from: Vec<String>,
+    pub(super) cache_key_file: Option<PathBuf>,
     pub(super) quotas: QuotaSettings,
     pub(super) tenants: Vec<TenantConfig>,
+    /// Holds even while there is no tenant.
+    pub(super) needs_tokens: bool,
+    /// Those that settings were read from.
+    pub(super) files: Vec<PathBuf>,
     pub(super) auth_timeout: Duration,
     pub(super) unauthenticated_connections: usize,
     pub(super) drain_timeout: Duration,
@@ -52,8 +60,12 @@ impl WorkerConfig {
             tls: None,
             is_insecure: false,
             peers: Vec::new(),
+            cache_from: Vec::new(),
+            cache_key_file: None,
             quotas: QuotaSettings::default(),
             tenants: Vec::new(),
+            needs_tokens: false,
+            files: Vec::new(),
             auth_timeout: Duration::from_secs(10),
             unauthenticated_connections: 256,
             // Kubernetes kills a container 30 s after it asks it to stop.
@@ -86,9 +98,9 @@ impl WorkerConfig {
         Self { metrics: Some(address.to_owned()), ..self }
     }
 
-    /// Speaks TLS to clients and to other workers.
+    /// Speaks TLS to clients and to other workers. A later call replaces only what it names.
     pub fn tls(self, tls: Tls) -> Self {
-        Self { tls: Some(tls), ..self }
+        Self { tls: Some(tls.or(self.tls.unwrap_or_default())), ..self }
     }
 
     /// Whether it may listen beyond loopback without TLS, or without tokens or client certificates.
@@ -106,6 +118,18 @@ impl WorkerConfig {
     /// Makes each task of the cluster a [`peer`](Self::peer).
     pub fn cluster(self, cluster: &Cluster) -> Self {
         cluster.tasks().fold(self, |config, (_, address)| config.peer(address))
+    }
+
+    /// Asks this worker for compiled code before compiling, and makes it a [`peer`](Self::peer).
+    /// Both need the same [cache key](ContextBuilder::cache_key).
+    pub fn cache_from(mut self, address: &str) -> Self {
+        self.cache_from.push(address.to_owned());
+        self.peer(address)
+    }
+
+    /// The file that holds that key.
+    pub fn cache_key_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { cache_key_file: Some(path.into()), ..self }
     }
 
     /// Adds a tenant.
@@ -145,7 +169,8 @@ impl TenantConfig {
         self
     }
 
-    /// Bounds the `memory`, `contexts`, `modules`, `calls` or `connections` that it has at once.
+    /// Bounds the `memory`, `contexts`, `modules`, `calls`, `nested_calls` or `connections` that
+    /// it has at once.
     pub fn quota(mut self, name: &str, value: &str) -> Result<Self> {
         self.quotas.set(name, value).map(|()| self)
     }
@@ -153,6 +178,9 @@ impl TenantConfig {
     /// Sets one of the [`Limits`] of its contexts by name.
     pub fn limit(mut self, name: &str, value: &str) -> Result<Self> {
         Limits::default().set(name, value)?;
+        if WHOLE_WORKER.contains(&name) {
+            return Err(Error::invalid(format!("`{name}` is the whole worker's, and no tenant's")));
+        }
         self.limits.push((name.to_owned(), value.to_owned()));
         Ok(self)
     }

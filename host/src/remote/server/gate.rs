@@ -83,12 +83,15 @@ impl Visit {
         }
     }
 
-    fn admit(&self, caller: &Caller) -> Result<()> {
+    /// A worker that has shown the cache key is no tenant.
+    fn admit(&self, caller: Option<&Caller>) -> Result<()> {
         let mut state = self.state.lock();
-        if !state.callers.iter().any(|(known, _)| Arc::ptr_eq(&known.revoked, &caller.revoked)) {
+        if let Some(caller) = caller
+            && !state.callers.iter().any(|(known, _)| Arc::ptr_eq(&known.revoked, &caller.revoked))
+        {
             state.callers.push((caller.clone(), caller.tenant.quotas.connection()?));
-            state.seat = None;
         }
+        state.seat = None;
         Ok(())
     }
 
@@ -113,6 +116,7 @@ impl Gate {
         if path.starts_with(HEALTH) {
             return Ok(None);
         }
+        let server = &self.visit.server;
         let refused = |message: &str| Error::new(ErrorKind::Unauthenticated, message);
         let found = match self.shortfall {
             Some(Shortfall::Tls) => Err(refused(
@@ -122,10 +126,11 @@ impl Gate {
                 "this worker wants a client certificate from its `client_ca`; give one with its \
                  key (--tls-cert, --tls-key)",
             )),
-            None => self.visit.server.tenants.read().authenticate(header),
+            None if path.starts_with(CACHE) => server.cache.authenticate(header).map(|()| None),
+            None => server.tenants.read().authenticate(header).map(Some),
         };
         let caller = found.inspect_err(|error| self.visit.note_refusal(error.message()))?;
-        self.visit.admit(&caller).map(|()| Some(caller))
+        self.visit.admit(caller.as_ref()).map(|()| caller)
     }
 }
 

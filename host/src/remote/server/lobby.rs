@@ -36,8 +36,8 @@ impl Lobby {
         Seat { lobby: self.clone(), number }
     }
 
-    pub fn waiting(&self) -> usize {
-        self.0.lock().by_arrival.len()
+    pub fn waiting(&self) -> u64 {
+        self.0.lock().by_arrival.len() as u64
     }
 }
 

@@ -1,9 +1,14 @@
 //! A worker: its listener, its tenants, and what its operator sees of it.
 
+mod admin;
 mod config;
 mod connection;
+mod drain;
+mod file;
 mod gate;
+mod ledger;
 mod lobby;
+mod metrics;
 mod plan;
 mod quotas;
 mod routes;
@@ -13,7 +18,7 @@ mod tenants;
 use std::{
     net::{SocketAddr, ToSocketAddrs},
     sync::{Arc, atomic::AtomicU64},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub use config::{TenantConfig, WorkerConfig};
@@ -30,12 +35,13 @@ use tonic_health::server::HealthReporter;
 use self::{
     lobby::Lobby,
     plan::{Door, Plan},
+    routes::Services,
     tenants::Tenants,
 };
-use super::dial::Dialer;
+use super::{cache::CacheService, dial::Dialer};
 use crate::{
     Context, ContextBuilder, Error, Result,
-    sandbox::{Threads, block_on},
+    sandbox::{Signal, Threads, block_on},
     tensor::Budget,
 };
 
@@ -46,6 +52,7 @@ const BACKLOG: u32 = 4096;
 /// Serves contexts to clients over gRPC, in the background, until it is dropped.
 pub struct Worker {
     address: SocketAddr,
+    metrics_address: Option<SocketAddr>,
     server: Arc<Server>,
     /// Keeps the threads and the engine ready between clients.
     _context: Context,
@@ -56,6 +63,7 @@ struct Server {
     threads: Arc<Threads>,
     routes: Routes,
     health: HealthReporter,
+    cache: Arc<CacheService>,
     door: RwLock<Door>,
     tenants: RwLock<Tenants>,
     /// The worker's own, which has no token.
@@ -67,6 +75,8 @@ struct Server {
     transfers: Arc<Budget>,
     /// Of bad tokens and handshakes.
     refusals: AtomicU64,
+    started: Instant,
+    draining: Arc<Signal>,
 }
 
 impl Worker {
@@ -82,19 +92,25 @@ impl Worker {
         let context = config.contexts.clone().workers::<String>([]).build()?;
         let threads = context.core.scope.threads.clone();
         let (socket, address) = bind(config.listen.as_deref().unwrap_or(DEFAULT_ADDRESS))?;
-        let plan = Plan::new(config, address, false)?;
+        let (dialer, cache) = (Dialer::default(), CacheService::new(&threads));
+        let plan = Plan::new(config, address, &dialer, false)?;
         let listener = listen(socket, address, &threads)?;
-        let (routes, health) = routes::routes()?;
-        let server = Arc::new(Server {
+        let metrics = config.metrics.as_deref().map(|at| listen_for_scrapers(at, &threads));
+        let (scrapers, metrics_address) = metrics.transpose()?.unzip();
+        let (services, health) = Services::new(&cache)?;
+        let server = Arc::new_cyclic(|server| Server {
+            routes: services.of(server.clone()),
+            started: Instant::now(),
+            draining: Arc::default(),
             door: RwLock::default(),
             tenants: RwLock::default(),
-            dialer: Dialer::default(),
             lobby: Arc::default(),
             notices: watch::Sender::new(false),
             transfers: Budget::new(u64::MAX),
             refusals: 0.into(),
             threads,
-            routes,
+            dialer,
+            cache,
             health,
         });
         server.apply(plan);
@@ -102,7 +118,10 @@ impl Worker {
         server.spawn(async move {
             tokio::join!(connection::accept(listener, &shared), shared.keep_tidy());
         });
-        Ok(Self { address, server, _context: context })
+        if let Some(listener) = scrapers {
+            server.spawn(metrics::serve(listener, server.clone()));
+        }
+        Ok(Self { address, metrics_address, server, _context: context })
     }
 
     /// The address that it listens on.
@@ -110,12 +129,17 @@ impl Worker {
         self.address
     }
 
+    /// Where it serves `/metrics`, if it does.
+    pub fn metrics_address(&self) -> Option<SocketAddr> {
+        self.metrics_address
+    }
+
     /// Takes new tenants, tokens, quotas, certificates and peers, and reads their files again. A
     /// token that is gone loses its contexts and connections. Its addresses stay as they are, and
     /// after an error so does everything.
     pub fn reload(&self, config: &WorkerConfig) -> Result<()> {
         let keeps_tokens = self.server.tenants.read().wants_tokens();
-        self.server.apply(Plan::new(config, self.address, keeps_tokens)?);
+        self.server.apply(Plan::new(config, self.address, &self.server.dialer, keeps_tokens)?);
         Ok(())
     }
 }
@@ -140,11 +164,22 @@ fn listen(socket: TcpSocket, address: SocketAddr, threads: &Threads) -> Result<T
     socket.listen(BACKLOG).map_err(|error| Error::io(format_args!("listen on {address}"), error))
 }
 
+fn listen_for_scrapers(place: &str, threads: &Threads) -> Result<(TcpListener, SocketAddr)> {
+    let on_loopback = place.parse::<u16>().map(|port| format!("127.0.0.1:{port}"));
+    let bound = bind(on_loopback.as_deref().unwrap_or(place));
+    let (socket, address) = bound.map_err(|error| error.about("metrics"))?;
+    if !address.ip().to_canonical().is_loopback() {
+        tracing::warn!("whoever reaches {address} can read the tenants' names and usage");
+    }
+    Ok((listen(socket, address, threads)?, address))
+}
+
 impl Server {
     fn apply(&self, plan: Plan) {
         *self.door.write() = plan.door;
+        self.cache.apply(&plan.cache);
         *self.dialer.policy.write() = plan.dialing;
-        self.tenants.write().replace(plan.tenants, &self.dialer);
+        self.tenants.write().replace(plan.tenants, &self.dialer, &self.draining);
         self.tenants().iter().for_each(|tenant| tenant.holdings.tidy());
         self.notices.send_modify(|_| {});
     }

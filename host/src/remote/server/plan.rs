@@ -4,6 +4,7 @@
 use std::{
     collections::{HashMap, HashSet},
     net::SocketAddr,
+    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -17,16 +18,17 @@ use super::{
 use crate::{
     ContextBuilder, CopyPolicy, Error, Result,
     remote::{
-        dial::{Peers, Policy, authority},
+        cache,
+        dial::{Dialer, Peers, Policy, authority},
         token::{Fingerprint, TOKEN_VARIABLE, Token},
     },
+    sandbox::{CacheSettings, DEFAULT_TENANT},
 };
-
-pub const DEFAULT_TENANT: &str = "default";
 
 pub struct Plan {
     pub door: Door,
     pub dialing: Policy,
+    pub cache: CacheSettings,
     pub tenants: Vec<TenantPlan>,
 }
 
@@ -51,8 +53,19 @@ pub struct TenantPlan {
 
 impl Plan {
     /// A worker that has asked for tokens `keeps_tokens`, lest removing the last let everyone in.
-    pub fn new(config: &WorkerConfig, address: SocketAddr, keeps_tokens: bool) -> Result<Self> {
+    pub fn new(
+        config: &WorkerConfig,
+        address: SocketAddr,
+        dialer: &Dialer,
+        keeps_tokens: bool,
+    ) -> Result<Self> {
+        let config = &mut config.clone();
+        if let Some(path) = &config.cache_key_file {
+            config.contexts = config.contexts.clone().cache_key_file(path)?;
+        }
+        cache::peers(&mut config.contexts.cache, &config.cache_from, dialer)?;
         let tenants = tenants(config, keeps_tokens)?;
+        check_folders(config, &tenants)?;
         let (acceptor, tls) = config.tls.as_ref().map(|tls| tls.for_worker()).transpose()?.unzip();
         let needs_certificate = config.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
         let is_loopback = address.ip().to_canonical().is_loopback();
@@ -70,7 +83,8 @@ impl Plan {
             unauthenticated_connections: config.unauthenticated_connections,
             drain_timeout: config.drain_timeout,
         };
-        Ok(Self { door, dialing: Policy { tls, peers: Some(peers) }, tenants })
+        let cache = config.contexts.cache.clone();
+        Ok(Self { door, cache, dialing: Policy { tls, peers: Some(peers) }, tenants })
     }
 }
 
@@ -96,8 +110,58 @@ fn check_exposure(config: &WorkerConfig, address: SocketAddr, is_open: bool) -> 
     )))
 }
 
+/// A guest that could read a token could act as another tenant.
+fn check_folders(config: &WorkerConfig, tenants: &[TenantPlan]) -> Result<()> {
+    let sources = config.tenants.iter().flat_map(|tenant| &tenant.tokens);
+    let token_files = sources.filter_map(|source| match source {
+        TokenSource::File(path) => Some(path),
+        TokenSource::Given(_) => None,
+    });
+    let tls = config.tls.iter().flat_map(|tls| [&tls.ca, &tls.cert, &tls.client_ca]).flatten();
+    let secret =
+        token_files.chain(&config.cache_key_file).chain(config.tls.iter().flat_map(|tls| &tls.key));
+    let trusted = config.files.iter().chain(tls);
+    let files = secret.map(|path| (path, true)).chain(trusted.map(|path| (path, false)));
+    let files: Vec<_> = files
+        .filter_map(|(path, is_secret)| Some((path.canonicalize().ok()?, is_secret)))
+        .collect();
+    // The cache holds every tenant's code, and perhaps the secret that vouches for it.
+    let cache = config.contexts.cache.dir.as_deref().filter(|_| tenants.len() > 1).map(resolve);
+    for (folder, writable) in tenants.iter().flat_map(|tenant| &tenant.settings.folders) {
+        let Ok(folder) = folder.canonicalize() else { continue };
+        let overlaps = |cache: &PathBuf| cache.starts_with(&folder) || folder.starts_with(cache);
+        if cache.as_ref().is_some_and(overlaps) {
+            return Err(Error::invalid(format!(
+                "guests could read the compiled code of other tenants, since {} is granted; set \
+                 `cache_dir`, or grant another folder",
+                folder.display()
+            )));
+        }
+        let is_exposed = |(file, is_secret): &&(PathBuf, bool)| {
+            (*is_secret || *writable) && file.starts_with(&folder)
+        };
+        if let Some((file, _)) = files.iter().find(is_exposed) {
+            let access = if *writable { "change" } else { "read" };
+            return Err(Error::invalid(format!(
+                "guests could {access} {}, since {} is granted; move the file, or grant a \
+                 narrower folder",
+                file.display(),
+                folder.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The path without links, although its last parts may not exist yet.
+fn resolve(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let from = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(from).unwrap_or_else(|| path.clone())
+}
+
 fn tenants(config: &WorkerConfig, keeps_tokens: bool) -> Result<Vec<TenantPlan>> {
-    if config.tenants.is_empty() {
+    if config.tenants.is_empty() && !config.needs_tokens {
         let token = config.contexts.dialer.token.clone();
         let mut only = TenantConfig::new(DEFAULT_TENANT).operator(true);
         only.tokens.extend(token.clone().map(TokenSource::Given));
@@ -150,6 +214,7 @@ fn tenant(config: &WorkerConfig, tenant: &TenantConfig) -> Result<TenantPlan> {
     }
     let mut settings =
         config.contexts.clone().workers::<String>([]).copy_policy(CopyPolicy::Silent).trace(false);
+    settings.tenant = Some(tenant.name.as_str().into());
     tenant.limits.iter().try_for_each(|(name, value)| settings.limits.set(name, value))?;
     for (path, writable) in &tenant.folders {
         settings = if *writable { settings.writable_dir(path) } else { settings.dir(path) };

@@ -5,16 +5,19 @@ use std::sync::Arc;
 use crate::{
     Error, ErrorKind, Result,
     limits::parse,
+    sandbox::Signal,
     tensor::{Budget, Charge},
     text::listed,
 };
 
 /// Each quota's name and default.
-const QUOTAS: [(&str, u64); 5] = [
+const QUOTAS: [(&str, u64); 6] = [
     ("memory", u64::MAX),
     ("contexts", 4096),
     ("modules", 1024),
     ("calls", 16_384),
+    // Follows `calls` unless it is set.
+    ("nested_calls", 0),
     ("connections", 10_000),
 ];
 
@@ -42,29 +45,45 @@ impl QuotaSettings {
 
 pub struct Quotas {
     tenant: Arc<str>,
+    draining: Arc<Signal>,
     pub memory: Arc<Budget>,
     pub contexts: Arc<Budget>,
     pub modules: Arc<Budget>,
     pub calls: Arc<Budget>,
+    pub nested_calls: Arc<Budget>,
     pub connections: Arc<Budget>,
 }
 
 impl Quotas {
-    pub fn new(tenant: Arc<str>) -> Self {
-        let [memory, contexts, modules, calls, connections] =
+    pub fn new(tenant: Arc<str>, draining: Arc<Signal>) -> Self {
+        let [memory, contexts, modules, calls, nested_calls, connections] =
             QUOTAS.map(|(_, limit)| Budget::new(limit));
-        Self { tenant, memory, contexts, modules, calls, connections }
+        Self { tenant, draining, memory, contexts, modules, calls, nested_calls, connections }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (&'static str, &Arc<Budget>)> {
-        let budgets = [&self.memory, &self.contexts, &self.modules, &self.calls, &self.connections];
+    fn all(&self) -> impl Iterator<Item = (&'static str, &Arc<Budget>)> {
+        let Self { memory, contexts, modules, calls, nested_calls, connections, .. } = self;
+        let budgets = [memory, contexts, modules, calls, nested_calls, connections];
         QUOTAS.map(|(name, _)| name).into_iter().zip(budgets)
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        self.all().map(|(name, budget)| (name, budget.used()))
+    }
+
+    pub fn bounds(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        self.all().map(|(name, budget)| (name, budget.limit())).filter(|&(_, most)| most < u64::MAX)
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.calls.used() + self.nested_calls.used() > 0
     }
 
     /// What is held beyond a lowered quota stays, and keeps more from being taken.
     pub fn apply(&self, settings: QuotaSettings) {
-        for (index, (_, budget)) in self.all().enumerate() {
-            budget.set_limit(settings.0[index].unwrap_or(QUOTAS[index].1));
+        for (index, (name, budget)) in self.all().enumerate() {
+            let default = if name == "nested_calls" { self.calls.limit() } else { QUOTAS[index].1 };
+            budget.set_limit(settings.0[index].unwrap_or(default));
         }
     }
 
@@ -73,15 +92,31 @@ impl Quotas {
     }
 
     pub fn context(&self) -> Result<Charge> {
-        self.take(&self.contexts, "contexts")
+        self.check_serving().and_then(|()| self.take(&self.contexts, "contexts"))
+    }
+
+    /// Calls that other workers make on a caller's behalf have a quota of their own, or callers
+    /// could fill the one that their callees need. Nobody can check such a claim, so it is bounded.
+    pub fn call(&self, is_nested: bool) -> Result<Charge> {
+        if is_nested {
+            return self.take(&self.nested_calls, "nested_calls");
+        }
+        self.check_serving().and_then(|()| self.take(&self.calls, "calls"))
+    }
+
+    fn check_serving(&self) -> Result<()> {
+        if self.draining.is_raised() {
+            return Err(Error::new(ErrorKind::Busy, "the worker is about to stop; use another"));
+        }
+        Ok(())
     }
 
     fn take(&self, budget: &Arc<Budget>, name: &str) -> Result<Charge> {
         budget.try_charge(1).ok_or_else(|| {
             let (tenant, limit) = (&self.tenant, budget.limit());
             let message = format!(
-                "the tenant `{tenant}` may have {limit} {name} on this worker, and has them; try \
-                 again later, or have the quota `{name}` raised"
+                "the tenant `{tenant}` is at its quota on this worker, `{name}` = {limit}; try again \
+                 later, or have its operator raise that"
             );
             Error::new(ErrorKind::Busy, message)
         })

@@ -2,13 +2,16 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use http::HeaderValue;
 use parking_lot::RwLock;
 
-use super::{plan::TenantPlan, quotas::Quotas};
+use super::{ledger::Ledger, plan::TenantPlan, quotas::Quotas};
 use crate::{
     ContextBuilder, Error, ErrorKind, Result,
     remote::{
@@ -33,13 +36,25 @@ pub struct Tenant {
     pub name: Arc<str>,
     pub holdings: Holdings,
     pub quotas: Quotas,
+    pub ledger: Arc<Ledger>,
+    pub is_operator: AtomicBool,
     settings: RwLock<ContextBuilder>,
 }
 
 impl Tenant {
     /// For a new context.
     pub fn settings(&self) -> ContextBuilder {
-        self.settings.read().clone()
+        self.settings_of(0)
+    }
+
+    /// For the new context of this id, which shows in the log.
+    pub fn settings_of(&self, context: u64) -> ContextBuilder {
+        let mut settings = self.settings.read().clone();
+        let (ledger, own_hook) = (self.ledger.clone(), settings.on_record.take());
+        settings.on_record(move |record| {
+            ledger.enter(context, record);
+            own_hook.iter().for_each(|hook| hook(record));
+        })
     }
 }
 
@@ -65,24 +80,26 @@ impl Tenants {
         })
     }
 
-    /// Whether it is in use and asks for tokens.
     pub fn wants_tokens(&self) -> bool {
-        !self.by_name.is_empty() && !self.callers.contains_key(&None)
+        !self.callers.contains_key(&None)
     }
 
     /// Keeps the tenants and tokens that are planned again, and ends the others.
-    pub fn replace(&mut self, plans: Vec<TenantPlan>, dialer: &Dialer) {
+    pub fn replace(&mut self, plans: Vec<TenantPlan>, dialer: &Dialer, draining: &Arc<Signal>) {
         let mut old = std::mem::take(self);
         for plan in plans {
             let tenant = old.by_name.remove(&plan.name).unwrap_or_else(|| {
                 Arc::new(Tenant {
                     name: plan.name.clone(),
                     holdings: Holdings::default(),
-                    quotas: Quotas::new(plan.name.clone()),
+                    quotas: Quotas::new(plan.name.clone(), draining.clone()),
+                    ledger: Ledger::new(plan.name.clone()).into(),
+                    is_operator: false.into(),
                     settings: plan.settings.clone().into(),
                 })
             });
             tenant.quotas.apply(plan.quotas);
+            tenant.is_operator.store(plan.is_operator, Relaxed);
             let mut settings = plan.settings;
             settings.dialer = dialer.clone();
             *tenant.settings.write() = settings;

@@ -6,6 +6,7 @@ mod cache;
 mod inspect;
 mod new;
 mod run;
+mod status;
 mod worker;
 
 use std::{fs, path::Path};
@@ -16,7 +17,8 @@ pub use cache::{CacheArgs, cache};
 pub use inspect::inspect;
 pub use new::new;
 pub use run::run;
-pub use worker::worker;
+pub use status::{StatusArgs, status};
+pub use worker::{WorkerArgs, worker};
 
 use crate::failure::{Failure, Result};
 

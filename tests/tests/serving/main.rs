@@ -1,0 +1,11 @@
+//! A worker as its operator runs it, and as its tenants share it.
+
+mod config;
+mod connections;
+#[allow(dead_code)]
+#[path = "../runtime/support.rs"]
+mod expect;
+mod monitoring;
+mod support;
+mod tls;
+mod tokens;
