@@ -12,6 +12,9 @@ if [[ ! -e $tools/peers/installed ]]; then
     touch "$tools/peers/installed"
 fi
 
+# A thousand contexts take more descriptors than the usual soft limit.
+ulimit -n "$(ulimit -Hn)"
+
 tests/guests.sh
 cargo build --release
 cargo bench -p tensorpen-tests --bench speed -- "$@"

@@ -82,6 +82,11 @@ fn the_operators_commands_work() {
 }
 
 #[test]
+fn the_cache_pages_commands_work() {
+    check("docs/cache.md");
+}
+
+#[test]
 fn the_readmes_function_is_the_one_that_the_tests_build() {
     let source = page("tests/guests/rust/score/src/lib.rs");
     assert!(page("README.md").contains(&format!("```rust\n{source}```")));

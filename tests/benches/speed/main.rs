@@ -6,6 +6,7 @@ mod eager;
 mod kernels;
 mod peer;
 mod report;
+mod tenants;
 mod tensors;
 
 use tensorpen::{Context, ContextBuilder, Module};
@@ -22,6 +23,9 @@ const GROUPS: &[Group] = &[
     ("add", tensors::add),
     ("chain", eager::chains),
     ("scale", eager::scale),
+    ("cache", tenants::cache),
+    ("fairness", tenants::fairness),
+    ("contexts", tenants::contexts),
     ("tensorflow", eager::scalar_add),
 ];
 

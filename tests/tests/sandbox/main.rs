@@ -1,8 +1,9 @@
 //! The sandbox, the guest ABI and the compile cache, driven by small hand-written guests.
 
 mod abi;
-mod cache;
+mod code;
 mod errors;
+mod fairness;
 mod guest;
 mod ids;
 mod instances;
