@@ -26,7 +26,7 @@ impl Node {
             fs::write(path(name), text).expect("the folder is writable");
             path(name)
         };
-        let mut all = vec![format!("--cache-dir={}", path("cache"))];
+        let mut all = vec!["--log=error".to_owned(), format!("--cache-dir={}", path("cache"))];
         if !key.is_empty() {
             all.push(format!("--cache-key-file={}", write("key", key)));
         }

@@ -22,7 +22,7 @@ mod wasi;
 use std::sync::Arc;
 
 pub use code::{
-    CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode, Source,
+    CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode, Source, Wanted,
     compile_module,
 };
 pub use control::{Allowance, Control, Scope, Signal};

@@ -17,7 +17,7 @@ use crate::{
     ContentHash, Error, ErrorKind, Result,
     module::{Authentic, Buffer, CacheKey, Entry, Part, Sealed},
     remote::dial::{self, Dialer, Lane, Transport},
-    sandbox::{CacheSettings, Peers, Threads},
+    sandbox::{CacheSettings, Peers, Threads, Wanted},
 };
 
 /// A peer that says nothing for this long is given up on. Compiling is what it would save.
@@ -75,8 +75,7 @@ impl Peers for Workers {
     async fn fetch(
         &self,
         key: &CacheKey,
-        name: ContentHash,
-        patience: Duration,
+        Wanted { name, rank, patience }: Wanted,
         threads: &Arc<Threads>,
     ) -> Option<Entry> {
         let (dialer, mut lookups) = (self.dialer.with_token(&key.peer_token()), JoinSet::new());
@@ -85,7 +84,7 @@ impl Peers for Workers {
             let Some(transport) = peer.note(connected) else { continue };
             let (client, key) = (CacheClient::new(transport), key.clone());
             let mut inquiry = Inquiry { peer: peer.clone(), client, name };
-            lookups.spawn(async move { (inquiry.look_up(&key).await, inquiry) });
+            lookups.spawn(async move { (inquiry.look_up(&key, rank).await, inquiry) });
         }
         let first_whole = async {
             while let Some(Ok((found, inquiry))) = lookups.join_next().await {
@@ -114,6 +113,7 @@ impl Peer {
         {
             health.warned = Some(Instant::now());
             let (peer, reason) = (&self.address, error.message());
+            let reason = reason.strip_prefix(&format!("{peer}: ")).unwrap_or(reason);
             tracing::warn!("no compiled code comes from {peer}: {reason:.500}");
         }
         outcome.ok()
@@ -133,14 +133,15 @@ impl Peer {
 }
 
 impl Inquiry {
-    async fn look_up(&mut self, key: &CacheKey) -> Result<Authentic> {
-        let request = pb::CacheLookupRequest { name: Bytes::copy_from_slice(self.name.as_bytes()) };
+    async fn look_up(&mut self, key: &CacheKey, rank: u64) -> Result<Authentic> {
+        let request =
+            pb::CacheLookupRequest { name: Bytes::copy_from_slice(self.name.as_bytes()), rank };
         let replies = self.peer.hear(LOOKUP_SILENCE, self.client.lookup(request)).await?;
         let mut replies = replies.into_inner();
         loop {
             let reply = self.peer.hear(LOOKUP_SILENCE, replies.message()).await?;
             let reply = reply.ok_or_else(damaged)?;
-            if !reply.compiling {
+            if !reply.pending {
                 let sealed = Sealed { json: reply.manifest, tag: reply.tag };
                 return sealed.open(key, self.name).ok_or_else(damaged);
             }

@@ -101,7 +101,7 @@ impl Store {
             }
         };
         let sealed = manifest.seal(&self.key, name);
-        Ok(pb::CacheLookupResponse { compiling: false, manifest: sealed.json, tag: sealed.tag })
+        Ok(pb::CacheLookupResponse { pending: false, manifest: sealed.json, tag: sealed.tag })
     }
 
     fn part(&self, name: ContentHash, part: Part) -> Option<Bytes> {
@@ -130,20 +130,20 @@ impl cache_server::Cache for CacheService {
     ) -> Replies<pb::CacheLookupResponse> {
         let (store, request) = self.admit(request)?;
         let name = entry_name(&request.name)?;
-        let Some(compile) = self.threads.code.compiling(name) else {
+        let Some(search) = self.threads.code.pending(name, request.rank) else {
             let found = store.manifest(name).await.map_err(status)?;
             return Ok(Response::new(Box::pin(tokio_stream::once(Ok(found)))));
         };
         let (send, replies) = mpsc::channel(1);
         self.threads.bulk.spawn(async move {
-            let waiting = pb::CacheLookupResponse { compiling: true, ..Default::default() };
+            let waiting = pb::CacheLookupResponse { pending: true, ..Default::default() };
             let heartbeat = async {
                 while send.send(Ok(waiting.clone())).await.is_ok() {
                     let _ = tokio::time::timeout(HEARTBEAT, send.closed()).await;
                 }
             };
             tokio::select! {
-                () = compile => {}
+                () = search => {}
                 () = heartbeat => return,
             }
             let _ = send.send(store.manifest(name).await.map_err(status)).await;

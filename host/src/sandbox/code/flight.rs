@@ -9,17 +9,25 @@ use std::{
 use bytes::Bytes;
 use tokio::sync::watch;
 
-use super::{CodeOrigin, SharedCode, Source, State, compiler, memory::EntryKey};
+use super::{CodeOrigin, SharedCode, Source, State, Wanted, compiler, memory::EntryKey};
 use crate::{
     ContentHash, Error, ErrorKind, Result,
     module::{Claim, Claimed, DiskCache, Entry, ModuleCode},
     sandbox::{Threads, engine::Linked},
 };
 
+/// Each further one is for a peer that began its own search during the last.
+const FETCH_ROUNDS: usize = 3;
 const CLAIM_RETRY: Duration = Duration::from_millis(20);
 
 pub enum Progress {
-    Searching,
+    /// Of workers that seek the same code at once, the one with the highest rank compiles it.
+    Searching {
+        rank: u64,
+        /// A higher one has asked since this one last did.
+        is_outranked: bool,
+    },
+    /// It asks nobody any more, though it may have to wait for its turn.
     Compiling,
     Done(Result<(Arc<Linked>, CodeOrigin)>),
 }
@@ -51,6 +59,7 @@ impl FlightKey {
 pub struct Flight {
     pub shared: Arc<SharedCode>,
     pub key: FlightKey,
+    pub rank: u64,
     pub report: watch::Sender<Progress>,
     pub source: Arc<Source>,
     pub module: Arc<ModuleCode>,
@@ -85,9 +94,12 @@ impl Flight {
         if let Some(linked) = self.blocking(Self::load).await? {
             return Ok((linked, CodeOrigin::Disk));
         }
-        if let Some(entry) = self.while_wanted(self.fetch()).await? {
-            return Ok((self.blocking(move |this| this.keep(&entry)).await?, CodeOrigin::Peer));
+        if let Some(entry) = self.while_wanted(self.fetch()).await?
+            && let Some(linked) = loadable(self.blocking(move |this| this.keep(&entry)).await)?
+        {
+            return Ok((linked, CodeOrigin::Peer));
         }
+        self.report.send_replace(Progress::Compiling);
         let claim = self.while_wanted(self.claim()).await??;
         let work = async {
             // Another process may have stored it meanwhile.
@@ -114,7 +126,7 @@ impl Flight {
 
     fn load(&self) -> Result<Option<Arc<Linked>>> {
         let entry = self.folder().and_then(|(folder, name)| folder.load(name));
-        entry.map(|entry| self.source.engine.link(&self.module, &entry)).transpose()
+        entry.map_or(Ok(None), |entry| loadable(self.source.engine.link(&self.module, &entry)))
     }
 
     /// Waits while another process compiles it for the same folder.
@@ -137,24 +149,40 @@ impl Flight {
     async fn fetch(&self) -> Option<Entry> {
         let Source { settings, limits, .. } = &*self.source;
         let (peers, key) = settings.peers.as_ref().zip(settings.key.as_ref())?;
-        peers.fetch(key, self.key.entry.name?, limits.compile_timeout, &self.threads).await
+        let (name, patience) = (self.key.entry.name?, limits.compile_timeout);
+        for _ in 0..FETCH_ROUNDS {
+            let wanted = Wanted { name, rank: self.rank, patience };
+            if let Some(entry) = peers.fetch(key, wanted, &self.threads).await {
+                return Some(entry);
+            }
+            // In one step, so that a peer is either asked again or told to wait.
+            let will_compile = self.report.send_if_modified(|progress| {
+                let asks_again = matches!(progress, Progress::Searching { is_outranked: true, .. });
+                let searching = Progress::Searching { rank: self.rank, is_outranked: false };
+                *progress = if asks_again { searching } else { Progress::Compiling };
+                !asks_again
+            });
+            if will_compile {
+                break;
+            }
+        }
+        None
     }
 
     async fn compile(self: &Arc<Self>) -> Result<Entry> {
         let Source { engine, settings, limits, .. } = &*self.source;
-        let begin = || {
-            self.report.send_replace(Progress::Compiling);
-            Instant::now()
-        };
         let (start, code) = if let Some(command) = &settings.compiler {
             let slot = self.shared.slots.take(self.threads.tenant(), limits.concurrent_compiles);
             let slot = self.while_wanted(slot).await?;
-            (begin(), self.while_wanted(command.compile(engine, &self.module, limits, slot)).await?)
+            (
+                Instant::now(),
+                self.while_wanted(command.compile(engine, &self.module, limits, slot)).await?,
+            )
         } else {
             let compile = |this: &Self| {
                 compiler::compile(&this.source.engine.wasmtime, &this.module.wasm).map(Bytes::from)
             };
-            (begin(), self.blocking(compile).await)
+            (Instant::now(), self.blocking(compile).await)
         };
         let took = start.elapsed();
         self.shared.count(|stats| match code {
@@ -216,6 +244,14 @@ impl Flight {
         if state.flights.get(&self.key).is_some_and(|report| report.same_channel(&self.report)) {
             state.flights.remove(&self.key);
         }
+    }
+}
+
+/// Even an authentic entry is a miss if wasmtime will not load it.
+fn loadable(linked: Result<Arc<Linked>>) -> Result<Option<Arc<Linked>>> {
+    match linked {
+        Err(error) if error.kind() == ErrorKind::Io => Ok(None),
+        linked => linked.map(Some),
     }
 }
 

@@ -17,7 +17,7 @@ use std::{
 pub use child::CompilerCommand;
 pub use compiler::compile_module;
 use parking_lot::Mutex;
-pub use source::{CacheSettings, DEFAULT_TENANT, Peers, Source};
+pub use source::{CacheSettings, DEFAULT_TENANT, Peers, Source, Wanted};
 use tokio::sync::watch;
 
 use self::{
@@ -29,6 +29,7 @@ use super::{Threads, engine::Linked};
 use crate::{
     ContentHash, Error, Result,
     module::{EntryFile, ModuleCode},
+    system,
     tensor::{Budget, Reclaim},
 };
 
@@ -117,11 +118,16 @@ impl SharedCode {
                 state.stats.memory_hits += 1;
                 (progress, None)
             } else {
-                let (report, progress) = watch::channel(Progress::Searching);
+                let rank = u64::from_le_bytes(system::random()?);
+                let (report, progress) =
+                    watch::channel(Progress::Searching { rank, is_outranked: false });
                 state.flights.insert(key, report.clone());
                 let (shared, source, module) = (self.clone(), source.clone(), module.clone());
                 let (threads, folder) = (threads.clone(), OnceLock::new());
-                (progress, Some(Flight { shared, key, report, source, module, threads, folder }))
+                (
+                    progress,
+                    Some(Flight { shared, key, rank, report, source, module, threads, folder }),
+                )
             }
         };
         let is_first = flight.map(|flight| threads.bulk.spawn(flight.run())).is_some();
@@ -138,15 +144,27 @@ impl SharedCode {
         self.state.lock().memory.named(name)
     }
 
-    /// If the compiler is at work on the entry of this name, a wait that keeps it at work. A search
-    /// that is still asking peers is not waited for, since they may be waiting for it.
-    pub fn compiling(&self, name: ContentHash) -> Option<impl Future<Output = ()> + use<>> {
-        let is_compiling = |progress: &Progress| matches!(progress, Progress::Compiling);
+    /// If a peer of this rank should wait for a search of ours, a wait that keeps the search going.
+    /// Only lower ranks wait for one that is still asking peers, so no two wait for each other.
+    pub fn pending(
+        &self,
+        name: ContentHash,
+        rank: u64,
+    ) -> Option<impl Future<Output = ()> + use<>> {
+        let goes_first = |report: &&watch::Sender<Progress>| {
+            let mut goes_first = true;
+            report.send_if_modified(|progress| {
+                if let Progress::Searching { rank: own, is_outranked } = progress {
+                    (goes_first, *is_outranked) = (*own > rank, *is_outranked || *own < rank);
+                }
+                false
+            });
+            goes_first
+        };
         let state = self.state.lock();
-        let mut flights = state.flights.iter().filter(|(key, _)| key.entry.name == Some(name));
-        let mut progress =
-            flights.find(|(_, report)| is_compiling(&report.borrow()))?.1.subscribe();
-        Some(async move { drop(progress.wait_for(|progress| !is_compiling(progress)).await) })
+        let flights = state.flights.iter().filter(|(key, _)| key.entry.name == Some(name));
+        let mut progress = flights.map(|(_, report)| report).find(goes_first)?.subscribe();
+        Some(async move { drop(progress.wait_for(|now| matches!(now, Progress::Done(_))).await) })
     }
 
     pub fn stats(&self) -> CacheStats {

@@ -19,14 +19,17 @@ const MIN_KEY_LEN: usize = 32;
 /// Other workers' caches.
 #[async_trait]
 pub trait Peers: Send + Sync {
-    /// Any failure is a miss. It waits up to `patience` for a peer that is compiling the entry.
-    async fn fetch(
-        &self,
-        key: &CacheKey,
-        name: ContentHash,
-        patience: Duration,
-        threads: &Arc<Threads>,
-    ) -> Option<Entry>;
+    /// Any failure is a miss.
+    async fn fetch(&self, key: &CacheKey, wanted: Wanted, threads: &Arc<Threads>) -> Option<Entry>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub name: ContentHash,
+    /// Drawn at random for each search.
+    pub rank: u64,
+    /// How long to wait for a peer that is getting the entry itself.
+    pub patience: Duration,
 }
 
 #[derive(Clone)]

@@ -155,7 +155,11 @@ fn processes_with_one_folder_leave_a_compile_to_one_of_them() {
     let context = gate.context();
     let ours = call(&context, &module(1)).start().unwrap();
     gate.await_start();
-    let flags = ["--cache-dir".to_owned(), gate.0.path().join("cache").display().to_string()];
+    let flags = [
+        "--log=error".to_owned(),
+        "--cache-dir".to_owned(),
+        gate.0.path().join("cache").display().to_string(),
+    ];
     let worker = WorkerProcess::start(&flags);
     let remote = Context::builder().workers([&worker.address]).build().unwrap();
     thread::scope(|scope| {
@@ -177,6 +181,6 @@ fn a_process_that_is_stuck_on_a_compile_is_not_waited_for() {
     let claim = fs::File::create(entry.with_extension("lock")).unwrap();
     claim.lock().unwrap();
     claim.set_modified(std::time::SystemTime::now() - Duration::from_secs(10)).unwrap();
-    let outputs = call(&node.context(), &module(1)).timeout(Duration::from_secs(20));
-    assert!(outputs.succeeds().usage.compiled);
+    let context = node.context();
+    assert!(call(&context, &module(1)).timeout(Duration::from_secs(20)).succeeds().usage.compiled);
 }

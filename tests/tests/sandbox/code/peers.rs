@@ -7,6 +7,37 @@ use super::*;
 /// Several chunks.
 const LARGE: usize = 700_000;
 
+/// An address at which nothing listens, and nothing but a worker that is given it can.
+fn reserve() -> (tokio::net::TcpSocket, String) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = socket.local_addr().unwrap().to_string();
+    (socket, address)
+}
+
+#[test]
+fn workers_that_miss_at_the_same_moment_compile_once() {
+    let (home, reserved) = (scratch(), [(); 4].map(|()| reserve()));
+    let (all, key) = (reserved.each_ref().map(|(_, at)| at.as_str()), home.path().join("key"));
+    fs::write(&key, KEY).unwrap();
+    let (peers, key) = (all.join(","), key.to_str().unwrap());
+    let flags = ["--no-cache", "--log=error", "--cache-key-file", key, "--cache-from", &peers];
+    let workers = all.map(|address| WorkerProcess::start_at(address, &flags.map(String::from)));
+    let contexts =
+        workers.each_ref().map(|w| Context::builder().workers([&w.address]).build().unwrap());
+    for n in 0..20 {
+        let calls = contexts.each_ref().map(|context| call(context, &module(n)));
+        let compiled = calls.map(|call| call.start().unwrap()).map(|outputs| {
+            outputs.wait().unwrap();
+            let compiled = outputs.record().usage.compiled;
+            assert_eq!(outputs.ints(), [n]);
+            usize::from(compiled)
+        });
+        assert_eq!(compiled.iter().sum::<usize>(), 1, "{compiled:?}");
+    }
+}
+
 #[test]
 fn a_second_worker_compiles_nothing() {
     for tier in ["--limit=cache_disk=0", "--limit=cache_memory=0"] {
@@ -58,11 +89,7 @@ fn a_damaged_entry_at_a_peer_is_a_miss() {
 #[test]
 fn peers_that_refuse_or_stay_silent_are_passed_over() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (silent_at, refusing) =
-        (silent.local_addr().unwrap(), tokio::net::TcpSocket::new_v4().unwrap());
-    refusing.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let [silent_at, refusing_at] =
-        [silent_at, refusing.local_addr().unwrap()].map(|a| a.to_string());
+    let (silent_at, (_socket, refusing_at)) = (silent.local_addr().unwrap().to_string(), reserve());
     let good = Node::start(KEY, &[]);
     good.compiles(&module(1), 1);
     let node = asking(&[&silent_at, &refusing_at, good.address()]);

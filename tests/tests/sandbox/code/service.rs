@@ -91,7 +91,7 @@ impl Client {
     }
 
     async fn lookup(&mut self, name: &[u8]) -> Result<pb::CacheLookupResponse, Code> {
-        let request = self.request(pb::CacheLookupRequest { name: name.to_vec().into() });
+        let request = self.request(pb::CacheLookupRequest { name: name.to_vec().into(), rank: 0 });
         let mut replies = self.stub.lookup(request).await.map_err(|s| s.code())?.into_inner();
         Ok(replies.message().await.map_err(|s| s.code())?.unwrap())
     }
@@ -194,8 +194,7 @@ impl cache_server::Cache for Stored {
         _: Request<pb::CacheLookupRequest>,
     ) -> Result<Response<Self::LookupStream>, Status> {
         let (manifest, tag) = (self.manifest.clone().into(), self.tag.clone().into());
-        Ok(tokio_stream::once(Ok(pb::CacheLookupResponse { compiling: false, manifest, tag }))
-            .into())
+        Ok(tokio_stream::once(Ok(pb::CacheLookupResponse { pending: false, manifest, tag })).into())
     }
 
     async fn fetch(
