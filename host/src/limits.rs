@@ -127,6 +127,10 @@ limits! {
     cache_memory: u64 = 512 << 20;
     /// The bytes of compiled code in the cache's folder.
     cache_disk: u64 = 4 << 30;
+    /// How long a worker keeps a context whose client is silent.
+    lease: Duration = Duration::from_secs(600);
+    /// How long a broken connection to a worker is tried again before its calls fail.
+    reconnect: Duration = Duration::from_secs(3);
 }
 
 pub(crate) fn parse<T: Setting>(name: &str, value: &str) -> Result<T> {
@@ -145,6 +149,12 @@ impl Limits {
             ("call_depth", self.call_depth as u64, 0, 1024),
             ("open_files", self.open_files as u64, 0, 1 << 20),
         ];
+        let day = Duration::from_secs(24 * 3600);
+        if !(Duration::from_millis(100)..=day).contains(&self.lease) || self.reconnect > day {
+            return Err(Error::invalid(
+                "the limit `lease` must be at least 100ms, and it and `reconnect` at most a day",
+            ));
+        }
         match ranges.into_iter().find(|(_, value, min, max)| !(min..=max).contains(&value)) {
             Some((name, value, min, max)) => Err(Error::invalid(format!(
                 "the limit `{name}` must be from {min} to {max}, not {value}"

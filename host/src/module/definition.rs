@@ -13,9 +13,25 @@ const MAX_BINDING_DEPTH: usize = 64;
 #[derive(Clone)]
 pub enum Binding {
     /// One tensor, or those of a list parameter.
-    Tensors(Vec<Charged>),
+    Tensors(Vec<BoundTensor>),
     Attr(AttrValue),
     Function(Arc<Definition>),
+}
+
+#[derive(Clone)]
+pub struct BoundTensor {
+    pub tensor: Charged,
+    pub hash: ContentHash,
+}
+
+impl BoundTensor {
+    pub fn new(tensor: Charged) -> Self {
+        let shape: Vec<u8> =
+            tensor.shape().iter().flat_map(|&d| (d as u64).to_le_bytes()).collect();
+        let dtype = tensor.dtype().name().as_bytes();
+        let hash = ContentHash::of_parts([b"tensor", dtype, &shape, tensor.as_bytes()]);
+        Self { tensor, hash }
+    }
 }
 
 #[derive(Clone)]
@@ -71,26 +87,28 @@ impl Definition {
     }
 
     /// Binding a list parameter again appends to it.
-    pub fn bind_tensor(&self, name: &str, tensor: Charged) -> Result<Self> {
+    pub fn bind_tensors(&self, name: &str, added: Vec<BoundTensor>) -> Result<Self> {
         let params: Vec<&Param> = self.params().filter(|param| param.name == name).collect();
         if params.is_empty() {
             return Err(self.unknown("tensor parameter", name, self.params().map(|p| &p.name)));
         }
-        for param in &params {
-            Matcher::default().check_tensor(param, &tensor).map_err(Error::invalid)?;
-        }
-        let (mut tensors, earlier) = match self.bindings.get(name) {
-            Some((Binding::Tensors(list), hash)) if params.iter().all(|param| param.list) => {
-                (list.clone(), &hash.as_bytes()[..])
-            }
-            _ => self.check_unbound(name).map(|()| (Vec::new(), &[][..]))?,
+        let is_list = params.iter().all(|param| param.list);
+        let mut tensors = match self.binding(name) {
+            Some(Binding::Tensors(earlier)) if is_list => earlier.clone(),
+            _ => self.check_unbound(name).map(|()| Vec::new())?,
         };
-        let shape: Vec<u8> =
-            tensor.shape().iter().flat_map(|&d| (d as u64).to_le_bytes()).collect();
-        let dtype = tensor.dtype().name().as_bytes();
-        let hash = ContentHash::of_parts([b"tensor", earlier, dtype, &shape, tensor.as_bytes()]);
-        tensor.storage().expect_reuse();
-        tensors.push(tensor);
+        if added.is_empty() || (added.len() > 1 && !is_list) {
+            return Err(Error::invalid(format!("`{name}` cannot take {} tensors", added.len())));
+        }
+        for BoundTensor { tensor, .. } in &added {
+            for param in &params {
+                Matcher::default().check_tensor(param, tensor).map_err(Error::invalid)?;
+            }
+            tensor.storage().expect_reuse();
+        }
+        tensors.extend(added);
+        let hashes = tensors.iter().map(|bound| &bound.hash.as_bytes()[..]);
+        let hash = ContentHash::of_parts([&b"tensors"[..]].into_iter().chain(hashes));
         Ok(self.with(name, Binding::Tensors(tensors), hash))
     }
 

@@ -3,6 +3,7 @@
 mod cache;
 mod definition;
 mod matching;
+pub mod package;
 mod structure;
 mod validation;
 
@@ -13,8 +14,9 @@ pub use cache::{
     Authentic, Buffer, Build, CacheKey, Claim, Claimed, DiskCache, Entry, EntryFile, Manifest,
     Part, Sealed, identity,
 };
-pub use definition::{Binding, Definition};
+pub use definition::{Binding, BoundTensor, Definition};
 pub use matching::Matcher;
+pub use package::Package;
 pub use structure::Structure;
 use tensorpen_abi::signature::{self, Signature};
 pub use validation::validate;

@@ -1,17 +1,15 @@
 //! Devices in other processes: the gRPC client, and the worker that serves a local context.
 
 mod cache;
+mod client;
 mod cluster;
-mod connection;
-mod device;
 pub(crate) mod dial;
-mod enqueue;
 mod files;
-mod held;
+mod helping;
+mod manifest;
+mod names;
 mod server;
 mod service;
-mod session;
-mod shipping;
 mod status;
 mod tls;
 mod token;
@@ -21,16 +19,18 @@ mod wire;
 
 use std::sync::Arc;
 
+pub use client::Transfer;
+pub(crate) use client::TransferHook;
 pub use cluster::Cluster;
 pub use server::{TenantConfig, Worker, WorkerConfig};
 pub use status::{TenantStatus, WorkerStatus};
 pub use tls::Tls;
 
-use crate::{
-    Context, ContextBuilder, DeviceName, Result,
-    runtime::{Device, RemoteDevices},
-    sandbox::block_on,
-};
+use self::client::Roster;
+use crate::{Context, ContextBuilder, DeviceName, Error, Result, system};
+
+/// What a worker can do, by the names that peers negotiate. Our client needs them all.
+const FEATURES: [&str; 4] = ["deterministic", "peers", "resume", "variables"];
 
 impl ContextBuilder {
     /// The `host:port` addresses of running workers, which become `/job:worker/task:0` and so on.
@@ -49,23 +49,33 @@ impl ContextBuilder {
 
     /// Makes the context, and one on each of its workers.
     pub fn build(self) -> Result<Context> {
-        self.build_with(|builder, scope, account| {
-            let mut devices = RemoteDevices::new();
-            for (task, address) in &builder.workers {
-                let opening = connection::Connection::open(address, task, builder, scope, account);
-                let (connection, count) = match block_on(opening) {
-                    Ok(opened) => opened,
-                    Err(error) => {
-                        devices.iter().for_each(|(_, device)| block_on(device.close()));
-                        return Err(error);
-                    }
-                };
-                for name in (0..count).map(|id| task.cpu(id)) {
-                    let device = device::RemoteDevice::new(connection.clone(), &name);
-                    devices.push((name, Arc::new(device) as Arc<dyn Device>));
-                }
-            }
-            Ok(devices)
-        })
+        let mut context = self.clone().build_local()?;
+        let secret = system::random::<32>()?.to_vec().into();
+        let roster = Arc::new(Roster::new(&context, &self, secret, None));
+        context.peers = Some(roster.clone());
+        if !self.workers.is_empty() {
+            roster.join(&context, &self.workers)?;
+        }
+        Ok(context)
+    }
+}
+
+impl Context {
+    /// Adds the worker at `address` as a task such as `/job:worker/task:3`. Calls that start from
+    /// now on can use its devices, on other workers too.
+    pub fn join(&self, task: &str, address: &str) -> Result<()> {
+        self.roster()?.join(self, &[(wire::task(task)?, address.to_owned())])
+    }
+
+    /// Takes a worker out of the context. Its unfinished calls, its handles and its variables then
+    /// fail as [`ContextExpired`](crate::ErrorKind::ContextExpired), so copy what you need first.
+    pub fn leave(&self, task: &str) -> Result<()> {
+        self.roster()?.leave(self, &wire::task(task)?)
+    }
+
+    fn roster(&self) -> Result<&Roster> {
+        self.core.check_open()?;
+        let roster = self.peers.as_deref().and_then(|peers| peers.downcast_ref());
+        roster.ok_or_else(|| Error::internal("the context has no list of workers"))
     }
 }

@@ -41,8 +41,8 @@ pub struct Assembly<'a> {
 }
 
 impl<'a> Assembly<'a> {
-    pub fn new(target: &'a mut [u8]) -> Self {
-        Self { target, filled: 0 }
+    pub fn resume(target: &'a mut [u8], filled: usize) -> Self {
+        Self { target, filled }
     }
 
     pub fn push(&mut self, chunk: &[u8]) -> Result<()> {

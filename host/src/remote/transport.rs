@@ -16,8 +16,9 @@ use http::{
 use hyper::{
     body::Incoming,
     client::conn::http2::{Builder, SendRequest},
+    rt::Executor,
 };
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::{Mutex, RwLock};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncWrite},
@@ -30,6 +31,7 @@ use tonic::{body::Body, codegen::Service};
 
 use super::{
     dial::{Lane, Policy, broken, unreachable},
+    helping::Helped,
     tls,
 };
 use crate::{Error, Result};
@@ -169,7 +171,8 @@ impl Link {
         &self,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) -> Result<SendRequest<Body>> {
-        let mut builder = Builder::new(TokioExecutor::new());
+        let executor = Helped(self.runtime.clone());
+        let mut builder = Builder::new(executor.clone());
         builder
             .timer(TokioTimer::new())
             .initial_stream_window_size(STREAM_WINDOW)
@@ -182,7 +185,7 @@ impl Link {
             });
         let made = builder.handshake(TokioIo::new(stream)).await;
         let (sender, connection) = made.map_err(|error| self.broken(&error))?;
-        tokio::spawn(connection);
+        executor.execute(connection);
         Ok(sender)
     }
 }

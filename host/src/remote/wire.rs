@@ -1,19 +1,29 @@
 //! Conversions to and from protobuf messages. What comes from a peer is checked here.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
-use tensorpen_proto::{self as pb, KIND_METADATA, attribute};
+use tensorpen_proto::{self as pb, KIND_METADATA, attribute, run};
 use tonic::{Code, Status, metadata::MetadataValue};
 
 use crate::{
-    AttrValue, CallRecord, ContentHash, DType, Error, ErrorKind, Result, Usage, printable,
-    tensor::byte_len,
+    AttrValue, Call, CallRecord, ContentHash, DType, DeviceName, Error, ErrorKind, Function,
+    Result, Tensor, Usage, printable, runtime::Operation, tensor::byte_len,
 };
 
 /// Other gRPC clients refuse headers of about twice this size.
 const MAX_STATUS_TEXT: usize = 3800;
 /// Keeps a reply with two logs inside one message.
 const MAX_LOG: usize = 2 << 20;
+
+const MAX_MESSAGE_TEXT: usize = 60_000;
+const MAX_DEVICES: u32 = 1024;
+const MAX_TASK_NAME: usize = 256;
+
+/// A dtype and a shape.
+pub type Type = (DType, Vec<usize>);
 
 pub fn required<T>(field: Option<T>, name: &str) -> Result<T> {
     field.ok_or_else(|| Error::invalid(format!("the message lacks its `{name}`")))
@@ -22,6 +32,28 @@ pub fn required<T>(field: Option<T>, name: &str) -> Result<T> {
 pub fn hash(bytes: &[u8]) -> Result<ContentHash> {
     ContentHash::from_bytes(bytes)
         .ok_or_else(|| Error::invalid(format!("a hash has 32 bytes, not {}", bytes.len())))
+}
+
+/// An empty hash declares nothing.
+pub fn check_hash(declared: &[u8], found: ContentHash, what: &str) -> Result<()> {
+    if declared.is_empty() || declared == found.as_bytes() {
+        return Ok(());
+    }
+    let declared = hash(declared)?;
+    Err(Error::invalid(format!("the {what}'s hash is {found}, not the declared {declared}")))
+}
+
+pub fn task(name: &str) -> Result<DeviceName> {
+    let parsed =
+        Some(name).filter(|name| name.len() <= MAX_TASK_NAME).map(str::parse::<DeviceName>);
+    parsed.transpose()?.and_then(DeviceName::into_task).ok_or_else(|| {
+        Error::invalid(format!("{name:.300?} must name one task, as /job:worker/task:0 does"))
+    })
+}
+
+pub fn device_count(count: u32) -> Result<u32> {
+    let wrong = || Error::invalid(format!("a worker has 1 to {MAX_DEVICES} devices, not {count}"));
+    Some(count).filter(|count| (1..=MAX_DEVICES).contains(count)).ok_or_else(wrong)
 }
 
 pub fn hash_to_wire(hash: ContentHash) -> bytes::Bytes {
@@ -35,13 +67,64 @@ pub fn type_to_wire(dtype: DType, shape: &[usize]) -> Option<pb::TensorType> {
     })
 }
 
-pub fn tensor_type(ty: Option<pb::TensorType>) -> Result<(DType, Vec<usize>)> {
+pub fn tensor_type(ty: Option<pb::TensorType>) -> Result<Type> {
     let pb::TensorType { dtype, shape } = required(ty, "type")?;
     let dtype = DType::from_code(dtype)
         .ok_or_else(|| Error::invalid(format!("no dtype has the code {dtype}")))?;
     let shape: Vec<usize> = shape.into_iter().map(|size| size as usize).collect();
     byte_len(dtype, &shape)?;
     Ok((dtype, shape))
+}
+
+/// For a tensor that a worker has sent.
+pub fn check_type(expected: (DType, &[usize]), found: (DType, &[usize])) -> Result<()> {
+    if expected == found {
+        return Ok(());
+    }
+    let [expected, found] = [expected, found].map(|(dtype, shape)| format!("{dtype}{shape:?}"));
+    Err(bad_reply(Error::invalid(format!("it gave {found} for {expected}"))))
+}
+
+pub fn tensor(tensor: Option<pb::Tensor>) -> Result<Tensor> {
+    let tensor = required(tensor, "tensor")?;
+    let (dtype, shape) = tensor_type(tensor.r#type)?;
+    Tensor::from_bytes(dtype, &shape, &tensor.data.unwrap_or_default())
+}
+
+pub fn operation_to_wire(operation: Operation) -> run::Operation {
+    match operation {
+        Operation::Read => run::Operation::Read,
+        Operation::ReadRows => run::Operation::ReadRows,
+        Operation::Assign => run::Operation::Assign,
+        Operation::Add => run::Operation::Add,
+        Operation::ScatterAdd => run::Operation::ScatterAdd,
+        Operation::TakeWrites => run::Operation::TakeWrites,
+    }
+}
+
+pub fn operation(code: i32) -> Result<Option<Operation>> {
+    match Operation::ALL.into_iter().find(|&known| operation_to_wire(known) as i32 == code) {
+        None if code != run::Operation::None as i32 => Err(unknown_to_worker("the operation")),
+        found => Ok(found),
+    }
+}
+
+/// A call with all but its arguments and its device.
+pub fn call(
+    function: &Function,
+    attributes: BTreeMap<String, pb::Attribute>,
+    options: Option<pb::Options>,
+) -> Result<Call> {
+    let (mut call, options) = (function.call(), options.unwrap_or_default());
+    for (name, attribute) in attributes {
+        call = call.attr(&name, attr(attribute)?);
+    }
+    call = options.labels.iter().fold(call, |call, label| call.label(&label.key, &label.value));
+    let time = |micros: Option<u64>| micros.map_or(Duration::MAX, Duration::from_micros);
+    call = call.timeout(time(options.timeout_us)).cpu_time(time(options.cpu_time_us));
+    call = call.memory(options.memory.unwrap_or(u64::MAX));
+    call = call.threads(options.threads.map_or(usize::MAX, |threads| threads as usize));
+    Ok(if options.fresh { call.fresh() } else { call })
 }
 
 pub fn attr_to_wire(value: AttrValue) -> pb::Attribute {
@@ -145,9 +228,34 @@ pub fn error_to_wire(error: &Error, own: Option<&CallRecord>) -> pb::Error {
     let origin = error.record().filter(|record| own.is_none_or(|own| own.id != record.id));
     pb::Error {
         kind: error.kind().name().into(),
-        message: format!("{:.60000}", error.message()),
+        message: format!("{:.MAX_MESSAGE_TEXT$}", error.message()),
         backtrace: error.backtrace().to_vec(),
         origin: origin.map(|record| record_to_wire(record.clone(), start)),
+        poisoned: false,
+    }
+}
+
+pub fn call_error_to_wire(error: &Error, own: Option<&CallRecord>, poisoned: bool) -> pb::Error {
+    let mut wire = pb::Error { poisoned, ..error_to_wire(error, own) };
+    // The client has had the log from the call that failed first, and a thousand may depend on it.
+    if let (Some(origin), true) = (&mut wire.origin, poisoned) {
+        origin.usage = None;
+    }
+    wire
+}
+
+/// Leaves out what a reply can do without.
+pub fn abridge(reply: &mut pb::Reply) {
+    const KEPT: usize = 2048;
+    reply.nested = Vec::new();
+    if let Some(usage) = &mut reply.usage {
+        let start = usage.log.ceil_char_boundary(usage.log.len().saturating_sub(KEPT));
+        (usage.log, usage.log_dropped) =
+            (usage.log[start..].into(), usage.log_dropped + start as u64);
+    }
+    if let Some(error) = &mut reply.error {
+        (error.message, error.backtrace) = (format!("{:.KEPT$}", error.message), Vec::new());
+        error.origin.iter_mut().for_each(|origin| origin.usage = None);
     }
 }
 
@@ -180,4 +288,26 @@ pub fn status(error: Error) -> Status {
 /// For a reply that does not follow the protocol.
 pub fn bad_reply(error: Error) -> Error {
     Error::internal(format!("the worker's reply is malformed: {}", error.message()))
+}
+
+/// The error, if a stream failed on a message that cannot be read, and not on its connection.
+pub fn malformed(status: &Status) -> Option<Error> {
+    let is_unreadable = status.code() == Code::OutOfRange
+        || (status.code() == Code::Internal && status.message().starts_with("failed to decode"));
+    is_unreadable.then(|| Error::invalid(status.message()))
+}
+
+pub fn unknown_to_worker(what: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("this worker does not know {what}; upgrade it"))
+}
+
+pub fn restarted() -> Error {
+    let message = "the worker has restarted, and what it held is gone; make that again";
+    Error::new(ErrorKind::WorkerRestarted, message)
+}
+
+pub fn expired() -> Error {
+    let message = "the worker has closed the context, or its lease ran out, and what it held is \
+                   gone; make that again, and consider raising the limit `lease`";
+    Error::new(ErrorKind::ContextExpired, message)
 }

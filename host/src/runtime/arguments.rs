@@ -73,7 +73,8 @@ pub(super) fn assign_inputs(
     for (index, param) in signature.params.iter().enumerate() {
         if let Some(Binding::Tensors(tensors)) = callable.binding(&param.name) {
             take(index);
-            assigned.extend(tensors.iter().map(|tensor| (index, Input::Tensor(tensor.clone()))));
+            assigned
+                .extend(tensors.iter().map(|bound| (index, Input::Tensor(bound.tensor.clone()))));
         }
     }
     let mut named = Vec::new();

@@ -6,15 +6,12 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Context, CopyPolicy, Core, Device, DeviceName, Fallback, RecordHook,
-    device::{Listed, Local},
-    executor::Executor,
-    placement::Rules,
-    trace::Trace,
+    Context, CopyPolicy, Core, DeviceName, Fallback, RecordHook, devices::Devices,
+    executor::Executor, local::Local, placement::Rules, trace::Trace,
 };
 use crate::{
     CallRecord, Error, Limits, Result,
-    remote::dial::Dialer,
+    remote::{TransferHook, dial::Dialer},
     sandbox::{Allowance, CacheSettings, Grant, Policy, Sandboxes, Scope, Signal, ThreadsLease},
     system,
     tensor::{Account, Budget, pages},
@@ -31,9 +28,11 @@ pub struct ContextBuilder {
     pub(crate) task: DeviceName,
     pub(crate) workers: Vec<(DeviceName, String)>,
     pub(crate) is_deterministic: bool,
+    pub(crate) is_served: bool,
     pub(crate) threads: Option<usize>,
     pub(crate) dialer: Dialer,
     pub(crate) devices: usize,
+    pub(crate) on_transfer: Option<TransferHook>,
     placement: Rules,
     is_async: bool,
     copies: bool,
@@ -53,8 +52,10 @@ impl Default for ContextBuilder {
             task: DeviceName::of_task("localhost", 0),
             workers: Vec::new(),
             is_deterministic: false,
+            is_served: false,
             threads: None,
             dialer: Dialer::from_env(),
+            on_transfer: None,
             devices: 1,
             placement: Rules::default(),
             is_async: false,
@@ -68,9 +69,6 @@ impl Default for ContextBuilder {
         }
     }
 }
-
-/// Devices of other processes, each with its full name.
-pub(crate) type RemoteDevices = Vec<(DeviceName, Arc<dyn Device>)>;
 
 impl ContextBuilder {
     /// What the context and its guests may use. A worker applies its own limits as well.
@@ -144,10 +142,8 @@ impl ContextBuilder {
         Self { on_record: Some(Arc::new(hook)), ..self }
     }
 
-    pub(crate) fn build_with(
-        self,
-        connect: impl FnOnce(&Self, &Arc<Scope>, &Account) -> Result<RemoteDevices>,
-    ) -> Result<Context> {
+    /// Makes the context with its local devices only.
+    pub(crate) fn build_local(self) -> Result<Context> {
         let threads = self.threads.unwrap_or(system::cores().min(MAX_THREADS));
         self.limits.validate()?;
         for (name, count, most) in
@@ -178,19 +174,11 @@ impl ContextBuilder {
             remap: remaps,
         });
 
-        let local: Arc<dyn Device> = Arc::new(Local::new(sandboxes, &self.limits));
-        let local = (0..self.devices as u32).map(|id| (self.task.cpu(id), local.clone(), true));
-        let remote = connect(&self, &scope, &account)?
-            .into_iter()
-            .map(|(name, device)| (name, device, false));
-        let list = |(name, device, is_local): (DeviceName, _, _)| Listed {
-            label: name.to_string().into(),
-            name,
-            is_local,
-            device,
-        };
+        let (devices, local) =
+            (Devices::default(), Local::new(sandboxes, account.clone(), &self.limits));
+        devices.add(&self.task, self.devices as u32, Arc::new(local))?;
         let core = Core {
-            devices: local.chain(remote).map(list).collect(),
+            devices,
             allowance: Allowance::new(&self.limits, self.threads),
             handles: Budget::new(self.limits.handles as u64),
             executor: Executor::new(&self.limits),
@@ -199,6 +187,7 @@ impl ContextBuilder {
             trace: self.traces.then(Trace::new),
             placement: self.placement,
             is_async: self.is_async,
+            is_served: self.is_served,
             is_deterministic: self.is_deterministic,
             fallback: self.fallback,
             on_record: self.on_record,
@@ -208,7 +197,7 @@ impl ContextBuilder {
             scope,
             engine,
         };
-        Ok(Context { core: Arc::new(core), _threads: lease })
+        Ok(Context { core: Arc::new(core), peers: None, _threads: lease })
     }
 
     fn grant(&self, path: &Path, writable: bool) -> Result<Grant> {

@@ -142,9 +142,8 @@ impl Call {
         self.preparing().run()?.wait()
     }
 
-    pub(crate) fn collect_nested(mut self, collects: bool) -> Self {
-        self.0.collects = collects;
-        self
+    pub(super) fn into_request(self) -> Request {
+        self.0
     }
 
     pub(crate) fn preparing(mut self) -> Self {

@@ -1,6 +1,8 @@
-use std::{fmt, sync::Arc};
+use std::{any::Any, fmt, sync::Arc};
 
-use super::{ContextBuilder, CopyPolicy, Core, DeviceName, TensorHandle, Value};
+use futures_util::future::join_all;
+
+use super::{ContextBuilder, CopyPolicy, Core, DeviceName, TensorHandle};
 use crate::{
     Limits, Result, Tensor,
     sandbox::{ThreadsLease, block_on},
@@ -13,6 +15,8 @@ use crate::{
 /// threads, which all share.
 pub struct Context {
     pub(crate) core: Arc<Core>,
+    /// What the remote layer keeps about the context's workers.
+    pub(crate) peers: Option<Arc<dyn Any + Send + Sync>>,
     pub(super) _threads: Arc<ThreadsLease>,
 }
 
@@ -29,7 +33,7 @@ impl Context {
 
     /// The full names of its devices, local ones first. The first is the default.
     pub fn devices(&self) -> Vec<DeviceName> {
-        self.core.devices.iter().map(|device| device.name.clone()).collect()
+        self.core.devices.iter().map(|(_, device)| device.name.clone()).collect()
     }
 
     /// What it and its guests may use.
@@ -44,11 +48,7 @@ impl Context {
 
     /// A handle of the tensor, on the default device. The elements are shared, not copied.
     pub fn tensor(&self, tensor: Tensor) -> Result<TensorHandle> {
-        self.adopt(self.core.account.adopt(tensor)?)
-    }
-
-    pub(crate) fn adopt(&self, tensor: crate::tensor::Charged) -> Result<TensorHandle> {
-        TensorHandle::ready(&self.core, 0, Ok(Value::Local(tensor)))
+        self.core.adopt(self.core.account.adopt(tensor)?)
     }
 
     /// A handle of the tensor, on the device of this full, partial or local name.
@@ -72,26 +72,29 @@ impl Context {
     pub fn with_copy_policy<T>(&self, policy: CopyPolicy, work: impl FnOnce() -> T) -> T {
         self.core.with_policy(policy, work)
     }
-}
 
-impl Drop for Context {
-    fn drop(&mut self) {
+    /// Does now what dropping it does, from any thread. What it made then fails as closed.
+    pub fn close(&self) {
         let core = &self.core;
         core.scope.closed.raise();
         block_on(async {
             if !core.scope.threads.is_in_pool() {
                 core.executor.idle().await;
             }
-            for listed in &core.devices {
-                listed.device.close().await;
-            }
+            join_all(core.devices.backends().map(|backend| backend.close())).await;
         });
         let _library = std::mem::take(&mut *core.library.lock());
     }
 }
 
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.core.devices.iter().map(|device| &device.label)).finish()
+        f.debug_list().entries(self.core.devices.iter().map(|(_, device)| &device.label)).finish()
     }
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
-    TensorHandle, Value,
+    Ending, TensorHandle, Value,
     executor::Active,
     handle::Cell,
+    served::OnEnd,
     task::{Task, Work},
 };
 use crate::{Error, ErrorKind, Result, Usage, tensor::Charge};
@@ -19,6 +20,7 @@ pub(super) struct Delivery {
     task: Arc<Task>,
     cells: Vec<Arc<Cell>>,
     place: Option<OwnedSemaphorePermit>,
+    on_end: Option<OnEnd>,
     _charge: Option<Charge>,
     _active: Active,
 }
@@ -27,17 +29,18 @@ impl Delivery {
     pub fn new(
         task: Arc<Task>,
         results: &[TensorHandle],
-        place: OwnedSemaphorePermit,
+        place: Option<OwnedSemaphorePermit>,
+        on_end: Option<OnEnd>,
         _charge: Option<Charge>,
         _active: Active,
     ) -> Self {
         let cells = results.iter().map(TensorHandle::cell).collect();
-        Self { task, cells, place: Some(place), _charge, _active }
+        Self { task, cells, place, on_end, _charge, _active }
     }
 
     pub async fn run(mut self, mut work: Work) {
         let mut usage = Usage::default();
-        let outcome = self.task.run(&mut work, &mut usage).await;
+        let outcome = self.task.run(&mut work, &self.cells, &mut usage).await;
         let is_poisoned = work.is_poisoned;
         drop(work);
         self.deliver(outcome, usage, is_poisoned);
@@ -53,9 +56,8 @@ impl Delivery {
             record.usage.keep_log_tail(NESTED_LOG_TAIL);
         }
         let record = task.record.get_or_init(|| record);
-        let mut outcome =
-            outcome.map(Vec::into_iter).map_err(|error| task.error_for_caller(error, record));
-        if let (None, Err(error)) = (&task.parent, &outcome) {
+        let outcome = outcome.map_err(|error| task.error_for_caller(error, record));
+        if let (None, false, Err(error)) = (&task.parent, core.is_served, &outcome) {
             // A poisoned call adds no error of its own, unless it has no result to show one.
             let origin = error.record().unwrap_or(record).id;
             let is_news =
@@ -66,11 +68,18 @@ impl Delivery {
         }
         // Whoever sees the results must also find the call's place in the queue free.
         self.place = None;
+        if let Some(on_end) = self.on_end.take() {
+            let nested = task.collected.as_ref().map(|all| std::mem::take(&mut *all.lock()));
+            let (singles, nested) = (self.cells.len(), nested.unwrap_or_default());
+            on_end(Ending { outcome: &outcome, singles, record, is_poisoned, nested });
+        }
+        let mut outcome = outcome.map(Vec::into_iter);
         for cell in self.cells.drain(..) {
             let next = outcome.as_mut().map_err(|error| error.clone()).map(Iterator::next);
             cell.value.send(
                 next.and_then(|value| value.ok_or_else(|| Error::internal("a result is missing"))),
             );
+            let _promise = cell.promise.lock().take();
         }
         task.end.send(outcome.map(Iterator::collect));
     }

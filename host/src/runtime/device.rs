@@ -1,15 +1,14 @@
-//! What the runtime asks of a device, and the devices of this process.
+//! What the runtime asks of a device, and of what a device in another process holds.
 
 use std::{any::Any, sync::Arc};
 
 use async_trait::async_trait;
-use tokio::sync::Semaphore;
 
-use super::DeviceName;
+use super::{DeviceName, Loan, Task, function::Body, variable::Home};
 use crate::{
-    AttrValue, CallRecord, ContentHash, DType, Error, Limits, Result, Usage,
+    AttrValue, CallRecord, ContentHash, DType, Error, Result, Usage,
     module::Definition,
-    sandbox::{Control, GuestVariable, Inputs, Operand, Sandboxes, Surroundings},
+    sandbox::{Control, Surroundings, Write},
     tensor::{Charged, Lent},
 };
 
@@ -18,6 +17,7 @@ use crate::{
 pub trait Device: Send + Sync {
     /// Gives the same value, held by this device.
     async fn place(&self, value: Value, control: &Control) -> Result<Value>;
+    async fn new_variable(&self, value: Charged, control: &Control) -> Result<Home>;
     async fn run(&self, job: Job<'_>, usage: &mut Usage) -> Result<Vec<Value>>;
     /// The module has been removed from the library.
     fn forget_module(&self, module: ContentHash);
@@ -28,23 +28,61 @@ pub trait Device: Send + Sync {
 }
 
 pub struct Job<'a> {
-    pub function: &'a Arc<Definition>,
+    pub body: &'a Body,
+    pub device: &'a DeviceName,
     /// Each with the index of its parameter. `None` asks only for a warm instance.
     pub args: Option<Vec<(usize, Argument)>>,
     pub attrs: Vec<(usize, AttrValue)>,
+    /// Of a fallback operator, which declares none.
+    pub undeclared_attrs: Vec<(String, AttrValue)>,
     pub fresh: bool,
     pub labels: &'a [(String, String)],
     pub control: &'a Arc<Control>,
-    /// Where a remote device puts the records of the calls that were nested there, if they are wanted.
-    pub nested: Option<&'a mut Vec<CallRecord>>,
     pub surroundings: Arc<dyn Surroundings>,
+    /// A remote device gives this the names of the results that are no list, once it has sent the
+    /// call. Calls that use them can then follow without waiting for the reply.
+    pub on_sent: &'a (dyn Fn(Vec<RemoteName>) + Sync),
+    pub report: &'a mut Report,
+}
+
+/// What a remote device tells of a call, beside its results.
+#[derive(Default)]
+pub struct Report {
+    /// The calls that were nested in it there, unless this is `None` beforehand.
+    pub nested: Option<Vec<CallRecord>>,
+    /// Whether it failed only because an argument had.
+    pub is_poisoned: bool,
 }
 
 pub enum Argument {
     Value(Value),
     /// For local devices only.
     Lent(Arc<Lent>),
-    Variable(Arc<dyn GuestVariable>),
+    /// For remote devices only.
+    Promised(Promise),
+    /// A remote device gets one for a tensor parameter too, and reads it there.
+    Variable(Arc<Loan>),
+}
+
+/// A tensor in another process, which may still be being computed. Only remote devices can read it.
+pub type RemoteName = Arc<dyn Any + Send + Sync>;
+
+/// A result of a call that has been sent to a remote device.
+#[derive(Clone)]
+pub struct Promise {
+    pub name: RemoteName,
+    pub producer: Producer,
+}
+
+#[derive(Clone)]
+pub struct Producer(pub(super) Arc<Task>);
+
+impl Producer {
+    /// Waits until the call has ended, and gives its error if it failed.
+    pub async fn outcome(&self) -> Result<()> {
+        self.0.end.sent().await;
+        self.0.end.peek(|end| end.as_ref().map(drop).map_err(Error::clone)).unwrap_or(Ok(()))
+    }
 }
 
 /// A tensor that exists. Local devices share one memory, so it moves between them for nothing.
@@ -59,7 +97,16 @@ pub enum Value {
 pub trait RemoteTensor: Any + Send + Sync {
     fn dtype(&self) -> DType;
     fn shape(&self) -> &[usize];
-    async fn download(&self, control: &Control) -> Result<Charged>;
+    /// If it `mirrors`, it keeps the copy, so that it does not come again.
+    async fn download(&self, mirrors: bool, control: &Control) -> Result<Charged>;
+}
+
+/// A variable that another process holds. The futures may be dropped.
+#[async_trait]
+pub trait RemoteVariable: Any + Send + Sync {
+    /// All of it, or these rows.
+    async fn read(&self, rows: Option<Charged>, control: &Control) -> Result<Charged>;
+    async fn write(&self, write: Write, control: &Control) -> Result<()>;
 }
 
 impl Value {
@@ -77,72 +124,20 @@ impl Value {
         }
     }
 
+    /// For a copy that the user asked for, and so can keep.
     pub async fn into_local(self, control: &Control) -> Result<Charged> {
+        self.bring(false, control).await
+    }
+
+    /// For a copy that a call needs.
+    pub async fn into_mirror(self, control: &Control) -> Result<Charged> {
+        self.bring(true, control).await
+    }
+
+    async fn bring(self, mirrors: bool, control: &Control) -> Result<Charged> {
         match self {
             Self::Local(tensor) => Ok(tensor),
-            Self::Remote(tensor) => tensor.download(control).await,
+            Self::Remote(tensor) => tensor.download(mirrors, control).await,
         }
-    }
-}
-
-/// A device in a context's list.
-pub(super) struct Listed {
-    pub name: DeviceName,
-    pub label: Arc<str>,
-    pub is_local: bool,
-    pub device: Arc<dyn Device>,
-}
-
-/// Serves all the devices of this process, which share its cores and warm sandboxes.
-pub(super) struct Local {
-    sandboxes: Arc<Sandboxes>,
-    /// One for each depth of nesting. A call waits only for deeper ones, so callers that hold all
-    /// of their own depth's slots cannot keep their callees from running.
-    slots: Vec<Semaphore>,
-}
-
-impl Local {
-    pub fn new(sandboxes: Arc<Sandboxes>, limits: &Limits) -> Self {
-        let slots = (0..=limits.call_depth).map(|_| Semaphore::new(limits.concurrent_calls));
-        Self { sandboxes, slots: slots.collect() }
-    }
-}
-
-#[async_trait]
-impl Device for Local {
-    async fn place(&self, value: Value, control: &Control) -> Result<Value> {
-        value.into_local(control).await.map(Value::Local)
-    }
-
-    async fn run(&self, job: Job<'_>, usage: &mut Usage) -> Result<Vec<Value>> {
-        let Job { function, args, attrs, fresh, control, surroundings, .. } = job;
-        let operand = |(param, argument)| match argument {
-            Argument::Value(Value::Local(tensor)) => Ok((param, Operand::Tensor(tensor))),
-            Argument::Lent(lent) => Ok((param, Operand::Lent(lent))),
-            Argument::Variable(variable) => Ok((param, Operand::Variable(variable))),
-            Argument::Value(_) => Err(Error::internal("an argument was left on another device")),
-        };
-        let args =
-            args.map(|args| args.into_iter().map(operand).collect::<Result<_>>()).transpose()?;
-        let inputs = args.map(|args| (Inputs { args, attrs }, surroundings));
-        let slots = &self.slots[control.depth];
-        let _slot = match slots.try_acquire() {
-            Ok(slot) => Some(slot),
-            Err(_) => Box::pin(control.guard(async { Ok(slots.acquire().await.ok()) })).await?,
-        };
-        let results = self.sandboxes.run(function, inputs, fresh, control, usage).await?;
-        Ok(results.into_iter().map(Value::Local).collect())
-    }
-
-    fn forget_module(&self, module: ContentHash) {
-        self.sandboxes.forget(|hash| hash == module);
-    }
-
-    fn forget_function(&self, function: &Definition) {
-        self.sandboxes.forget_instances(function);
-    }
-
-    async fn close(&self) {
-        self.sandboxes.forget(|_| true);
     }
 }

@@ -97,7 +97,13 @@ impl DeviceName {
         Self { job: Some(job.to_owned()), replica: Some(0), task: Some(task), ..Self::default() }
     }
 
-    pub(crate) fn names_task(&self) -> bool {
+    /// The one task that it names, if it does. The replica may be left out.
+    pub(crate) fn into_task(self) -> Option<Self> {
+        let task = Self { replica: self.replica.or(Some(0)), ..self };
+        (task.names_task() && task.kind.is_none()).then_some(task)
+    }
+
+    fn names_task(&self) -> bool {
         self.job.is_some() && self.replica.is_some() && self.task.is_some()
     }
 

@@ -3,7 +3,7 @@ use std::{fmt, sync::Arc};
 use super::{Call, Core, TensorHandle, library::Registration, native::Native};
 use crate::{
     AttrValue, ContentHash, Error, ErrorKind, Handler, Result, Tensor,
-    module::{Binding, Definition},
+    module::{Binding, BoundTensor, Definition, Package, package::Part},
     sandbox::block_on,
     signature::Signature,
 };
@@ -23,17 +23,23 @@ pub(super) struct Callable {
 }
 
 #[derive(Clone)]
-pub(super) enum Body {
+pub(crate) enum Body {
     Wasm(Arc<Definition>),
     Native(Arc<Native>),
 }
 
-impl Callable {
+impl Body {
     pub fn signature(&self) -> &Signature {
-        match &self.body {
+        match self {
             Body::Wasm(definition) => definition.signature(),
             Body::Native(native) => &native.signature,
         }
+    }
+}
+
+impl Callable {
+    pub fn signature(&self) -> &Signature {
+        self.body.signature()
     }
 
     pub fn identity(&self) -> (&Arc<str>, ContentHash) {
@@ -47,12 +53,8 @@ impl Callable {
         self.definition().ok()?.binding(name)
     }
 
-    pub fn is_native(&self) -> bool {
-        matches!(self.body, Body::Native(_))
-    }
-
     pub fn is_primitive(&self) -> bool {
-        self.handler.is_some() || self.is_native()
+        self.handler.is_some() || matches!(self.body, Body::Native(_))
     }
 
     pub fn definition(&self) -> Result<&Arc<Definition>, &Native> {
@@ -121,6 +123,12 @@ impl Function {
         self.callable.handler
     }
 
+    /// What a worker needs to run it: the function, those that it can reach, their modules and the
+    /// tensors bound to them, each once. A fallback operator has none, since it cannot travel.
+    pub fn parts(&self) -> Vec<Part> {
+        self.callable.definition().map_or(Vec::new(), |entry| Package::of(entry).parts())
+    }
+
     /// Begins a call.
     pub fn call(&self) -> Call {
         Call::new(self.clone())
@@ -132,12 +140,12 @@ impl Function {
         self.core.check_open()?;
         let definition = self.sandboxed()?;
         let bound = match value.into().0 {
-            BoundKind::Tensor(tensor) => {
-                definition.bind_tensor(name, self.core.account.adopt(tensor)?)
-            }
+            BoundKind::Tensor(tensor) => definition
+                .bind_tensors(name, vec![BoundTensor::new(self.core.account.adopt(tensor)?)]),
             BoundKind::Handle(handle) => {
                 self.core.check_owns(handle.core(), "the handle")?;
-                definition.bind_tensor(name, block_on(handle.fetch_charged())?)
+                definition
+                    .bind_tensors(name, vec![BoundTensor::new(block_on(handle.fetch_charged())?)])
             }
             BoundKind::Attr(value) => definition.bind_attr(name, value),
             BoundKind::Function(callee) => {
@@ -155,7 +163,7 @@ impl Function {
     /// Drops the warm instances that hold what was bound to it.
     pub(crate) fn cool(&self) {
         if let Ok(definition) = self.callable.definition() {
-            self.core.devices.iter().for_each(|listed| listed.device.forget_function(definition));
+            self.core.devices.backends().for_each(|backend| backend.forget_function(definition));
         }
     }
 

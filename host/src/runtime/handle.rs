@@ -9,7 +9,9 @@ use std::{
     },
 };
 
-use super::{Core, DeviceName, Value, rendezvous::Rendezvous};
+use parking_lot::Mutex;
+
+use super::{Argument, Core, DeviceName, Promise, Value, rendezvous::Rendezvous};
 use crate::{
     DType, Error, Result, Tensor,
     sandbox::block_on,
@@ -22,10 +24,12 @@ pub struct TensorHandle(Arc<Cell>);
 
 pub(super) struct Cell {
     core: Arc<Core>,
-    device: usize,
+    pub device: usize,
     /// What the signature promises, before the value is there.
     dtype: Option<DType>,
     pub value: Rendezvous<Value>,
+    /// From when a remote device has been sent the call until it has replied.
+    pub promise: Mutex<Option<Promise>>,
     /// Counted apart from the `Arc`, which the producer holds too.
     handles: AtomicUsize,
     _count: Charge,
@@ -35,7 +39,8 @@ impl TensorHandle {
     pub(super) fn pending(core: &Arc<Core>, device: usize, dtype: Option<DType>) -> Result<Self> {
         let _count = core.count_handle()?;
         let (value, handles) = (Rendezvous::new(), AtomicUsize::new(1));
-        Ok(Self(Arc::new(Cell { core: core.clone(), device, dtype, value, handles, _count })))
+        let (core, promise) = (core.clone(), Mutex::default());
+        Ok(Self(Arc::new(Cell { core, device, dtype, value, promise, handles, _count })))
     }
 
     pub(super) fn ready(core: &Arc<Core>, device: usize, value: Result<Value>) -> Result<Self> {
@@ -101,6 +106,27 @@ impl TensorHandle {
     pub(super) async fn into_value(self) -> Result<Value> {
         self.0.value.sent().await;
         if self.is_last() { self.0.value.take() } else { self.0.value.receive().await }
+    }
+
+    /// For a remote device, which need not wait for a result that a worker has been asked for.
+    pub(super) async fn into_promise_or_value(self) -> Result<Argument> {
+        let look = || {
+            let mut promise = self.0.promise.lock();
+            if self.is_last() { promise.take() } else { promise.clone() }
+        };
+        match self.0.value.sent_or(look).await {
+            Some(promise) => Ok(Argument::Promised(promise)),
+            None => self.into_value().await.map(Argument::Value),
+        }
+    }
+
+    /// The tensor or its error, if it is in this process already.
+    pub(crate) fn local_value(&self) -> Option<Result<Charged>> {
+        match self.0.value.peek(Clone::clone)? {
+            Ok(Value::Local(tensor)) => Some(Ok(tensor)),
+            Ok(Value::Remote(_)) => None,
+            Err(error) => Some(Err(error)),
+        }
     }
 
     /// The value, for the user, who thereby also learns of its error.
@@ -175,6 +201,11 @@ impl Drop for Lending {
 }
 
 impl Core {
+    /// A handle on the default device.
+    pub(crate) fn adopt(self: &Arc<Self>, tensor: Charged) -> Result<TensorHandle> {
+        TensorHandle::ready(self, 0, Ok(Value::Local(tensor)))
+    }
+
     pub(super) fn count_handle(&self) -> Result<Charge> {
         let full = || {
             Error::limit(format_args!("the context has {} handles", self.limits.handles), "handles")

@@ -171,7 +171,7 @@ impl Context {
         self.register_bytes(bytes.into()).map_err(about)
     }
 
-    pub(crate) fn register_bytes(&self, file: Bytes) -> Result<Module> {
+    fn register_bytes(&self, file: Bytes) -> Result<Module> {
         let code = ModuleCode::parse(file, &self.core.limits)?;
         let known = self.core.library.lock().known(code.hash);
         let registration = known.map_or_else(|| self.core.admit_module(code), Ok)?;
@@ -200,7 +200,7 @@ impl Context {
             library.removed.retain(|_, registration| registration.strong_count() > 0);
             library.removed.insert(hash, removed);
             drop(library);
-            self.core.devices.iter().for_each(|listed| listed.device.forget_module(hash));
+            self.forget_module(hash);
         }
         Ok(())
     }
@@ -220,10 +220,6 @@ impl Context {
             ErrorKind::NotFound,
             format!("no function `{name}` is registered; there are: {known}"),
         ))
-    }
-
-    pub(crate) fn registered(&self, hash: ContentHash) -> Option<Module> {
-        Some(self.module(self.core.library.lock().modules.get(&hash)?.registration.clone()))
     }
 
     /// A module that comes with tensorpen: `ops` or `examples`.
@@ -304,10 +300,11 @@ impl Context {
         let hash = callable.identity().1;
         library.instantiations.remove(&instantiation);
         library.keys.remove(&(hash, device));
-        let backend = &self.core.devices[device].device;
-        let shares_it = |other: usize| Arc::ptr_eq(&self.core.devices[other].device, backend);
-        let is_still_wanted = (0..self.core.devices.len())
-            .any(|d| shares_it(d) && library.keys.contains_key(&(hash, d)));
+        let devices = &self.core.devices;
+        let backend = &devices[device].device;
+        let is_still_wanted = devices.iter().any(|(other, listed)| {
+            listed.task == devices[device].task && library.keys.contains_key(&(hash, other))
+        });
         drop(library);
         if let (Ok(definition), false) = (callable.definition(), is_still_wanted) {
             backend.forget_function(definition);

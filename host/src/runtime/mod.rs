@@ -9,10 +9,12 @@ mod context;
 mod delivery;
 mod device;
 mod device_name;
+mod devices;
 mod executor;
 mod function;
 mod handle;
 mod library;
+mod local;
 mod native;
 mod nested;
 mod ops;
@@ -20,6 +22,8 @@ mod ordering;
 mod outputs;
 mod placement;
 mod rendezvous;
+mod served;
+mod staging;
 mod submission;
 mod task;
 mod trace;
@@ -30,21 +34,27 @@ use std::sync::{Arc, atomic::AtomicU64};
 
 pub use arguments::Arg;
 pub use builder::ContextBuilder;
-pub(crate) use builder::RemoteDevices;
 pub use call::Call;
 pub use compile_cache::{CacheEntry, CompileCache};
 pub use context::Context;
-pub(crate) use device::{Argument, Device, Job, RemoteTensor, Value};
+pub(crate) use device::{
+    Argument, Device, Job, Producer, Promise, RemoteName, RemoteTensor, RemoteVariable, Value,
+};
 pub use device_name::DeviceName;
+pub(crate) use function::Body;
 pub use function::{Bound, Function};
 pub use handle::TensorHandle;
 pub use library::{Instantiation, Module};
+pub(crate) use native::Operation;
 pub use ops::{Fallback, FallbackCall};
 pub use outputs::Outputs;
-pub(crate) use outputs::Watcher;
 use parking_lot::Mutex;
 pub use placement::CopyPolicy;
+pub(crate) use served::{Ending, Served};
+use task::Task;
+pub(crate) use variable::Home;
 pub use variable::Variable;
+pub(crate) use variable_access::Loan;
 
 use crate::{
     CallRecord, Error, ErrorKind, Limits, Result,
@@ -61,13 +71,14 @@ pub(crate) struct Core {
     pub scope: Arc<Scope>,
     allowance: Allowance,
     engine: Arc<Engine>,
-    /// The local ones first.
-    devices: Vec<device::Listed>,
+    pub devices: devices::Devices,
     placement: placement::Rules,
     is_async: bool,
+    /// Whether it is a worker's, and so part of a client's context.
+    is_served: bool,
     /// Whether large tensors cross into sandboxes without a copy.
     remaps: bool,
-    is_deterministic: bool,
+    pub is_deterministic: bool,
     handles: Arc<Budget>,
     next_id: AtomicU64,
     executor: executor::Executor,
@@ -78,7 +89,7 @@ pub(crate) struct Core {
 }
 
 impl Core {
-    fn check_open(&self) -> Result<()> {
+    pub fn check_open(&self) -> Result<()> {
         if self.scope.closed.is_raised() {
             return Err(Error::new(
                 ErrorKind::Closed,

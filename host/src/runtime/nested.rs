@@ -1,13 +1,16 @@
 //! The calls that a running guest makes.
 
-use std::{any::Any, sync::Arc};
+use std::{
+    any::Any,
+    sync::{Arc, OnceLock},
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::{
-    DeviceName, Function, Outputs, TensorHandle, Variable,
+    DeviceName, Function, Home, Outputs, TensorHandle, Variable,
     arguments::Input,
     executor,
     function::{Body, Callable},
@@ -22,7 +25,7 @@ use crate::{
 };
 
 /// What the host spends on a nested call, and on each of its arguments.
-const CALL_OVERHEAD: u64 = 4096;
+pub(super) const CALL_OVERHEAD: u64 = 4096;
 const ARGUMENT_OVERHEAD: u64 = 128;
 
 /// What a task keeps about its nested calls.
@@ -31,6 +34,8 @@ pub(super) struct Nest {
     pub room: Arc<Semaphore>,
     size: u32,
     log: Mutex<Log>,
+    /// The guest numbers the devices, so it does not see workers join and leave.
+    devices: OnceLock<Arc<[usize]>>,
 }
 
 impl Task {
@@ -38,8 +43,13 @@ impl Task {
         let limits = &self.core().limits;
         self.nest.get_or_init(|| {
             let (room, size) = (executor::new_room(limits), executor::room_size(limits) as u32);
-            Box::new(Nest { room, size, log: Mutex::new(Log::new(limits.log_size)) })
+            let log = Mutex::new(Log::new(limits.log_size));
+            Box::new(Nest { room, size, log, devices: OnceLock::new() })
         })
+    }
+
+    fn devices(&self) -> &[usize] {
+        self.nest().devices.get_or_init(|| self.core().devices.present())
     }
 }
 
@@ -60,7 +70,7 @@ impl Nest {
 
 impl Surroundings for Task {
     fn device_count(&self) -> usize {
-        self.core().devices.len()
+        self.devices().len()
     }
 
     fn device_current(&self) -> usize {
@@ -68,7 +78,7 @@ impl Surroundings for Task {
     }
 
     fn device_name(&self, index: usize) -> Option<Arc<str>> {
-        Some(self.core().devices.get(index)?.label.clone())
+        Some(self.core().devices[*self.devices().get(index)?].label.clone())
     }
 
     fn new_call(self: Arc<Self>, callee: &str) -> Result<Box<dyn NestedCall>> {
@@ -83,7 +93,9 @@ impl Surroundings for Task {
     }
 
     fn new_variable(self: Arc<Self>, value: Charged) -> Result<Arc<dyn GuestVariable>> {
-        Ok(Loan::own(Variable::new(self.core(), self.device, value)?))
+        let (dtype, shape) = (value.dtype(), value.shape().to_vec());
+        let home = Home::here(value, false);
+        Ok(Loan::own(Variable::new(self.core(), self.device, dtype, &shape, home)?))
     }
 }
 
@@ -188,7 +200,7 @@ impl PendingTensor for Pending {
     async fn wait(self: Arc<Self>) -> Result<Charged> {
         let (handle, control) = (self.handle.clone(), self.control.clone());
         drop(self);
-        handle.into_value().await?.into_local(&control).await
+        handle.into_value().await?.into_mirror(&control).await
     }
 }
 

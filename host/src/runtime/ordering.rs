@@ -3,12 +3,18 @@
 //!
 //! Consecutive calls that only read form a group and overlap, and so do those that only
 //! accumulate. A `mut` call is a group of its own. A group starts when the one before has ended.
+//!
+//! A worker keeps the order of the calls that it is sent. So a call for the variable's own worker
+//! need wait only until all of the group before have been sent there.
 
-use std::sync::{Arc, Weak};
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
 
 use parking_lot::Mutex;
 
-use super::{Core, arguments::Input};
+use super::{Core, Variable, arguments::Input};
 use crate::{
     sandbox::Signal,
     signature::{Access, ParamKind, Signature},
@@ -22,58 +28,98 @@ pub(super) struct Order(Mutex<Weak<Group>>);
 struct Group {
     access: Access,
     may_start: Signal,
-    next: Mutex<Option<Arc<Group>>>,
+    may_send: AtomicBool,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    /// The calls that have not been sent to the variable's worker, and perhaps never will be.
+    unsent: usize,
+    next: Option<Arc<Group>>,
 }
 
 /// A call's membership of a group. Dropping it ends the call's turn.
-pub(super) struct Ticket(Arc<Group>);
+pub(super) struct Ticket {
+    group: Arc<Group>,
+    is_pipelined: bool,
+}
 
 impl Ticket {
     pub async fn turn(&self) {
-        self.0.may_start.wait().await;
+        let Group { may_start, may_send, .. } = &*self.group;
+        let has_come = || may_start.is_raised() || (self.is_pipelined && may_send.load(SeqCst));
+        may_start.wait_for(|| has_come().then_some(())).await;
+    }
+
+    pub fn mark_sent(&self) {
+        if self.is_pipelined {
+            let mut progress = self.group.progress.lock();
+            progress.unsent -= 1;
+            progress.pass_on();
+        }
+    }
+}
+
+impl Progress {
+    fn pass_on(&self) {
+        if let (0, Some(next)) = (self.unsent, &self.next) {
+            next.may_send.store(true, SeqCst);
+            next.may_start.nudge();
+        }
     }
 }
 
 impl Order {
-    fn join(&self, access: Access) -> Ticket {
+    fn join(&self, access: Access) -> Arc<Group> {
         let mut last = self.0.lock();
         let previous = last.upgrade();
         if let Some(group) =
             previous.clone().filter(|group| group.access == access && access != Access::Mut)
         {
-            return Ticket(group);
+            group.progress.lock().unsent += 1;
+            return group;
         }
-        let group =
-            Arc::new(Group { access, may_start: Signal::default(), next: Mutex::new(None) });
+        let group = Arc::new(Group {
+            access,
+            may_start: Signal::default(),
+            may_send: false.into(),
+            progress: Mutex::new(Progress { unsent: 1, next: None }),
+        });
         match previous {
-            Some(previous) => *previous.next.lock() = Some(group.clone()),
+            Some(previous) => {
+                let mut progress = previous.progress.lock();
+                progress.next = Some(group.clone());
+                progress.pass_on();
+            }
             None => group.may_start.raise(),
         }
         *last = Arc::downgrade(&group);
-        Ticket(group)
+        group
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
         // A loop, since a long run of groups whose calls were all cancelled ends here at once.
-        let mut next = self.next.get_mut().take();
+        let mut next = self.progress.get_mut().next.take();
         while let Some(group) = next {
             group.may_start.raise();
-            next = Arc::into_inner(group).and_then(|mut ended| ended.next.get_mut().take());
+            next =
+                Arc::into_inner(group).and_then(|mut ended| ended.progress.get_mut().next.take());
         }
     }
 }
 
-/// Takes a call's place at each of its variables.
+/// Takes a call's place at each of its variables. `worker` is the task that will keep its order.
 pub(super) fn tickets(
     core: &Core,
     signature: &Signature,
     inputs: &[(usize, Input)],
+    worker: Option<usize>,
 ) -> Vec<Ticket> {
-    let mut wanted: Vec<(&Arc<Order>, Access)> = Vec::new();
+    let mut wanted: Vec<(&Variable, Access)> = Vec::new();
     for (index, input) in inputs {
-        let Some(order) = input.variable().map(super::Variable::order) else { continue };
+        let Some(variable) = input.variable() else { continue };
         let access = match signature.params[*index].kind {
             // Floats that are added in another order give other bits.
             ParamKind::Variable(Access::Accumulate) if core.is_deterministic => Access::Mut,
@@ -81,12 +127,16 @@ pub(super) fn tickets(
             _ => Access::Read,
         };
         // A call that took two places at one variable would wait for itself.
-        match wanted.iter_mut().find(|(known, _)| Arc::ptr_eq(known, order)) {
+        match wanted.iter_mut().find(|(known, _)| Arc::ptr_eq(known.order(), variable.order())) {
             Some((_, earlier)) if *earlier != access => *earlier = Access::Mut,
             Some(_) => {}
-            None => wanted.push((order, access)),
+            None => wanted.push((variable, access)),
         }
     }
     let _all_at_once = (!wanted.is_empty()).then(|| core.executor.ordering.lock());
-    wanted.into_iter().map(|(order, access)| order.join(access)).collect()
+    let ticket = |(variable, access): (&Variable, Access)| Ticket {
+        group: variable.order().join(access),
+        is_pipelined: worker == Some(core.devices[variable.device_index()].task),
+    };
+    wanted.into_iter().map(ticket).collect()
 }

@@ -61,7 +61,7 @@ impl Outputs {
         if !self.has_list() {
             return Err(absent(fixed));
         }
-        TensorHandle::computed(self.task.core(), task.device, None, async move {
+        TensorHandle::computed(self.task.core(), task.result_device(fixed), None, async move {
             task.end.sent().await;
             let item = task.end.peek(|end| {
                 let list = end.as_ref().map_err(Error::clone)?;
@@ -99,34 +99,8 @@ impl Outputs {
         Ok(self.handles)
     }
 
-    pub(crate) fn take_nested_records(&self) -> Vec<CallRecord> {
-        self.task
-            .collected
-            .as_ref()
-            .map(|records| std::mem::take(&mut *records.lock()))
-            .unwrap_or_default()
-    }
-
-    /// The results that are no list, which exist from the start.
-    pub(crate) fn single_results(&self) -> &[TensorHandle] {
-        &self.handles
-    }
-
     fn has_list(&self) -> bool {
         self.task.function.signature().results.last().is_some_and(|last| last.list)
-    }
-
-    pub(crate) fn watcher(&self) -> Watcher {
-        Watcher(self.task.clone())
-    }
-}
-
-/// Can cancel a call without keeping its results alive.
-pub(crate) struct Watcher(Arc<Task>);
-
-impl Watcher {
-    pub fn cancel(&self) {
-        self.0.control.cancel();
     }
 }
 

@@ -3,7 +3,11 @@
 use std::cell::RefCell;
 
 use super::{Core, DeviceName, arguments::Input, function::Callable};
-use crate::{DType, Error, Result, signature::Signature, text::listed};
+use crate::{
+    DType, Error, Handler, Result,
+    signature::{Param, Signature},
+    text::listed,
+};
 
 /// What a call does with a handle that is on another device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,8 +43,7 @@ impl Core {
     ) -> Result<usize> {
         let Some(request) = request else { return Ok(near) };
         let home = &self.devices[near].name;
-        let usable =
-            || self.devices.iter().enumerate().filter(|(_, device)| device.is_local || !local_only);
+        let usable = || self.devices.iter().filter(|(_, device)| device.is_local() || !local_only);
         let search = |pattern: &DeviceName| {
             let matching = usable().filter(|(_, device)| pattern.matches(&device.name));
             matching
@@ -66,11 +69,15 @@ impl Core {
         request: Option<&DeviceName>,
         inputs: &[(Option<String>, Input)],
         near: usize,
+        is_served: bool,
     ) -> Result<usize> {
+        let local_only = is_served || callable.handler == Some(Handler::Fallback);
         let variables = inputs.iter().filter(|_| callable.is_primitive());
         let mut devices = variables.filter_map(|(_, input)| Some(input.variable()?.device_index()));
-        let Some(pinned) = devices.next() else {
-            return self.find_device(request, near, callable.is_native());
+        let can_run = |&device: &usize| !local_only || self.devices[device].is_local();
+        // A worker knows only the task of a variable, and its caller has named the device.
+        let Some(pinned) = devices.next().filter(|device| !is_served && can_run(device)) else {
+            return self.find_device(request, near, local_only);
         };
         match devices.find(|&device| device != pinned) {
             None => Ok(pinned),
@@ -79,6 +86,22 @@ impl Core {
                 self.devices[pinned].label, self.devices[other].label
             ))),
         }
+    }
+
+    /// Where each declared result of a call on `device` goes, or nothing if all stay there.
+    pub(super) fn result_devices(&self, callable: &Callable, device: usize) -> Result<Vec<usize>> {
+        let (results, listed) = (&callable.signature().results, &self.devices[device]);
+        let usual = if listed.is_local() || callable.is_primitive() { device } else { listed.task };
+        if usual == device && results.iter().all(|result| result.device.is_none()) {
+            return Ok(Vec::new());
+        }
+        let find = |result: &Param| {
+            let Some(declared) = &result.device else { return Ok(usual) };
+            let found = DeviceName::parse_request(declared)
+                .and_then(|name| self.find_device(Some(&name), device, false));
+            found.map_err(|error| error.about(format_args!("the device of `{}`", result.name)))
+        };
+        results.iter().map(find).collect()
     }
 
     pub(super) fn with_policy<T>(&self, policy: CopyPolicy, work: impl FnOnce() -> T) -> T {

@@ -47,6 +47,15 @@ impl<T: Clone> Rendezvous<T> {
         self.sent.wait_for(look).await
     }
 
+    /// Waits until it is sent, unless `look` finds something first. It looks again at each nudge.
+    pub async fn sent_or<R>(&self, mut look: impl FnMut() -> Option<R>) -> Option<R> {
+        self.sent.wait_for(|| if self.is_sent() { Some(None) } else { look().map(Some) }).await
+    }
+
+    pub fn nudge(&self) {
+        self.sent.nudge();
+    }
+
     /// For the last receiver, once the value is sent.
     pub fn take(&self) -> Result<T> {
         let taken = || Err(Error::internal("a value was received after its last receiver"));

@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock, atomic::Ordering::Relaxed};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
-    CopyPolicy, DeviceName, Function, Outputs, TensorHandle,
+    CopyPolicy, DeviceName, Function, Outputs, Served, TensorHandle,
     arguments::{Input, assign_attrs, assign_inputs},
     delivery::Delivery,
     executor::room_size,
+    nested::CALL_OVERHEAD,
     ordering,
     rendezvous::Rendezvous,
     task::{Task, Work},
@@ -17,8 +18,7 @@ use super::{
 use crate::{
     AttrValue, Error, ErrorKind, Handler, Result, Usage,
     module::Matcher,
-    sandbox::{Allowance, Control},
-    signature::Param,
+    sandbox::{Allowance, Control, block_on},
     tensor::Charge,
 };
 
@@ -33,8 +33,7 @@ pub(super) struct Request {
     pub allowance: Allowance,
     pub fresh: bool,
     pub only_prepare: bool,
-    /// Whether to keep the records of its nested calls.
-    pub collects: bool,
+    pub served: Option<Box<Served>>,
     pub labels: Vec<(String, String)>,
     pub parent: Option<Arc<Task>>,
     /// What a nested call costs its context while it lasts.
@@ -60,7 +59,7 @@ impl Request {
             near: 0,
             fresh: false,
             only_prepare: false,
-            collects: false,
+            served: None,
             labels: Vec::new(),
             parent: None,
             charge: None,
@@ -73,23 +72,71 @@ impl Request {
     }
 
     pub fn control(&self) -> Control {
-        let own = || Control::new(&self.function.core.scope, self.allowance);
+        let depth = self.served.as_ref().map_or(0, |served| served.depth);
+        let own = || Control::new(&self.function.core.scope, self.allowance).at_depth(depth);
         self.parent.as_ref().map_or_else(own, |parent| parent.control.child())
+    }
+}
+
+/// A call that has its place, and its results' handles, but has not started.
+pub(crate) struct Admitted {
+    task: Arc<Task>,
+    handles: Vec<TensorHandle>,
+    delivery: Delivery,
+    work: Work,
+}
+
+impl Admitted {
+    pub fn control(&self) -> Arc<Control> {
+        self.task.control.clone()
+    }
+
+    /// Of the results that are no list.
+    pub fn take_handles(&mut self) -> Vec<TensorHandle> {
+        std::mem::take(&mut self.handles)
+    }
+
+    /// For a served call. If it `is_quick`, it runs on this thread until it waits or a tick comes.
+    pub fn serve(self, is_quick: bool) {
+        self.launch(if is_quick { Start::Here } else { Start::InPool });
+    }
+
+    fn launch(self, start: Start) -> Outputs {
+        let Self { task, handles, delivery, work } = self;
+        let (core, running) = (task.core(), delivery.run(work));
+        let threads = &core.scope.threads;
+        // Sending a call is quick, and waking another thread for it, or for its reply, is not.
+        match (start, core.devices[task.device].is_local()) {
+            (Start::Here, true) => threads.start_here(Box::pin(running)),
+            (Start::Here, false) => block_on(Box::pin(running)),
+            (Start::InPool, true) => threads.spawn(running),
+            (Start::InPool, false) => threads.spawn_here(running),
+        }
+        Outputs::new(task, handles)
     }
 }
 
 /// Refuses the call if the queue is full.
 pub(super) fn submit(request: Request, start: Start) -> Result<Outputs> {
+    Ok(admit_now(request, start)?.launch(start))
+}
+
+pub(super) fn admit_now(mut request: Request, start: Start) -> Result<Admitted> {
     let core = &request.function.core;
-    let place = core.executor.room.clone().try_acquire_owned().map_err(|_| {
-        let calls = room_size(&core.limits);
-        let message = format!(
-            "{calls} calls are running or queued; try again, or raise the limit `queued_calls`"
-        );
-        Error::new(ErrorKind::Busy, message)
-    });
+    let place = if request.served.as_ref().is_some_and(|s| s.depth > 0 || s.is_on_behalf) {
+        let charge = core.account.budget.charge(CALL_OVERHEAD, "a nested call");
+        charge.map(|charge| request.charge = Some(charge)).map(|()| None)
+    } else {
+        core.executor.room.clone().try_acquire_owned().map(Some).map_err(|_| {
+            let calls = room_size(&core.limits);
+            let message = format!(
+                "{calls} calls are running or queued; try again, or raise the limit `queued_calls`"
+            );
+            Error::new(ErrorKind::Busy, message)
+        })
+    };
     let control = request.control();
-    launch(request, control, place, start)
+    admit(request, control, place, start)
 }
 
 /// Waits, within the call's time, until the queue has room.
@@ -100,34 +147,43 @@ pub(super) async fn submit_when_room(request: Request) -> Result<Outputs> {
     let acquire =
         async { room.acquire_owned().await.map_err(|error| Error::internal(error.to_string())) };
     let place = control.guard(acquire).await;
-    launch(request, control, place, Start::InPool)
+    Ok(admit(request, control, place.map(Some), Start::InPool)?.launch(Start::InPool))
 }
 
-fn launch(
+fn admit(
     mut request: Request,
     control: Control,
-    place: Result<OwnedSemaphorePermit>,
+    place: Result<Option<OwnedSemaphorePermit>>,
     start: Start,
-) -> Result<Outputs> {
+) -> Result<Admitted> {
     let core = &request.function.core;
     // Before the check that the context is open, so that closing it cannot miss this call.
     let active = core.executor.begin();
+    let (callable, served) = (&request.function.callable, request.served.take());
     let device = core.place(
-        &request.function.callable,
+        callable,
         request.device.as_deref(),
         &request.inputs,
         request.near,
+        served.is_some(),
     );
+    let mut result_devices = match (&device, &served) {
+        (Ok(device), None) if !request.only_prepare => core.result_devices(callable, *device),
+        _ => Ok(Vec::new()),
+    };
+    let collects = served.as_ref().is_some_and(|served| served.collects);
     let task = Arc::new(Task {
         id: core.next_id.fetch_add(1, Relaxed),
         function: request.function.clone(),
         device: *device.as_ref().unwrap_or(&request.near),
+        result_devices: result_devices.as_mut().map(std::mem::take).unwrap_or_default(),
+        is_on_behalf: served.as_ref().is_some_and(|served| served.is_on_behalf),
         labels: std::mem::take(&mut request.labels),
         control: Arc::new(control),
         collected: request
             .parent
             .as_ref()
-            .map_or_else(|| request.collects.then(Arc::default), |parent| parent.collected.clone()),
+            .map_or_else(|| collects.then(Arc::default), |parent| parent.collected.clone()),
         parent: request.parent.take(),
         record: OnceLock::new(),
         end: Rendezvous::new(),
@@ -138,6 +194,7 @@ fn launch(
         .core()
         .check_open()
         .and(device)
+        .and(result_devices)
         .and(place)
         .and_then(|place| Ok((place, plan(&task, request, start)?)));
     let (place, (work, handles)) = admitted.map_err(|error| {
@@ -146,13 +203,9 @@ fn launch(
         task.error_for_caller(error, &record)
     })?;
 
-    let delivery = Delivery::new(task.clone(), &handles, place, charge, active);
-    let threads = &task.core().scope.threads;
-    match start {
-        Start::Here => threads.start_here(Box::pin(delivery.run(work))),
-        Start::InPool => threads.spawn(delivery.run(work)),
-    }
-    Ok(Outputs::new(task, handles))
+    let on_end = served.map(|served| served.on_end);
+    let delivery = Delivery::new(task.clone(), &handles, place, on_end, charge, active);
+    Ok(Admitted { task, handles, delivery, work })
 }
 
 /// Checks what can be checked before the arguments are there, and makes the results' handles.
@@ -179,8 +232,8 @@ fn plan(task: &Task, request: Request, start: Start) -> Result<(Work, Vec<Tensor
     work.policy = if task.parent.is_some() { CopyPolicy::Silent } else { core.policy() };
 
     // Others who want a lent tensor must wait, so only a caller who is waiting anyway lends.
-    let is_trusted =
-        callable.handler == Some(Handler::Builtin) && core.devices[task.device].is_local;
+    let listed = &core.devices[task.device];
+    let is_trusted = callable.handler == Some(Handler::Builtin) && listed.is_local();
     work.borrows = is_trusted && core.remaps && start == Start::Here;
 
     let mut matcher = Matcher::default();
@@ -207,15 +260,13 @@ fn plan(task: &Task, request: Request, start: Start) -> Result<(Work, Vec<Tensor
             matcher.check_dtype_alone(&signature.params[*index], dtype).map_err(Error::invalid)?;
         }
     }
-    let pending =
-        |result: &Param| TensorHandle::pending(core, task.device, matcher.dtype_of(result));
-    let handles = signature
-        .results
-        .iter()
-        .filter(|result| !result.list)
-        .map(pending)
-        .collect::<Result<_>>()?;
-    work.tickets = ordering::tickets(core, signature, &inputs);
+    let results = signature.results.iter().filter(|result| !result.list).enumerate();
+    let pending = |(index, result)| {
+        TensorHandle::pending(core, task.result_device(index), matcher.dtype_of(result))
+    };
+    let handles = results.map(pending).collect::<Result<_>>()?;
+    let worker = (!listed.is_local() && task.parent.is_none()).then_some(listed.task);
+    work.tickets = ordering::tickets(core, signature, &inputs, worker);
     work.inputs = Some(inputs);
     Ok((work, handles))
 }

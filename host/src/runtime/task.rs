@@ -9,14 +9,19 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Argument, CopyPolicy, Core, Function, Job, Value, arguments::Input, function::Body,
-    handle::Lending, nested::Nest, ordering::Ticket, rendezvous::Rendezvous, variable_access::Loan,
+    Argument, CopyPolicy, Core, Function, Job, Loan, Producer, Promise, RemoteName, Value,
+    arguments::Input,
+    device::Report,
+    handle::{Cell, Lending},
+    nested::Nest,
+    ordering::Ticket,
+    rendezvous::Rendezvous,
 };
 use crate::{
     AttrValue, CallRecord, Error, Result, Usage,
     module::Matcher,
     sandbox::Control,
-    signature::{Param, ParamKind},
+    signature::{Access, Param, ParamKind},
     tensor::pages::BLOCK,
 };
 
@@ -27,6 +32,10 @@ pub(super) struct Task {
     pub id: u64,
     pub function: Function,
     pub device: usize,
+    /// Of each declared result. It is empty if all stay on the call's device.
+    pub result_devices: Vec<usize>,
+    /// Whether it has no record to publish.
+    pub is_on_behalf: bool,
     pub labels: Vec<(String, String)>,
     pub control: Arc<Control>,
     pub parent: Option<Arc<Task>>,
@@ -61,7 +70,18 @@ impl Task {
         &self.function.core
     }
 
-    pub async fn run(self: &Arc<Self>, work: &mut Work, usage: &mut Usage) -> Result<Vec<Value>> {
+    pub fn result_device(&self, index: usize) -> usize {
+        let declared = self.result_devices.get(index).or(self.result_devices.last());
+        *declared.unwrap_or(&self.device)
+    }
+
+    /// `cells` are for the results that are no list.
+    pub async fn run(
+        self: &Arc<Self>,
+        work: &mut Work,
+        cells: &[Arc<Cell>],
+        usage: &mut Usage,
+    ) -> Result<Vec<Value>> {
         let (callable, control) = (&self.function.callable, &self.control);
         let (mut matcher, mut loans) = (Matcher::default(), Vec::new());
         let args = match work.inputs.take() {
@@ -70,45 +90,88 @@ impl Task {
             ),
             None => None,
         };
-        let is_call = args.is_some();
-        let results = match (&callable.body, args) {
-            (Body::Wasm(function), args) => {
-                let (attrs, fresh, labels) =
-                    (std::mem::take(&mut work.attrs), work.fresh, &self.labels);
-                let (core, mut records) = (self.core(), Vec::new());
-                let nested =
-                    (core.on_record.is_some() || core.trace.is_some()).then_some(&mut records);
-                let job = Job {
-                    function,
-                    args,
-                    attrs,
-                    fresh,
-                    labels,
-                    control,
-                    nested,
-                    surroundings: self.clone(),
-                };
-                let results = core.devices[self.device].device.run(job, usage).await;
-                if !records.is_empty() {
-                    self.publish_remote(records);
-                }
-                results
-            }
-            (Body::Native(native), Some(args)) => {
-                let attrs = std::mem::take(&mut work.undeclared_attrs);
-                Box::pin(native.run(self.core(), args, attrs, control, usage)).await
-            }
-            (Body::Native(_), None) => Ok(Vec::new()),
-        };
-        let declared = if is_call { &callable.signature().results[..] } else { &[] };
+        let declared = if args.is_some() { &callable.signature().results[..] } else { &[] };
+        let results = self.dispatch(args, work, cells, usage).await;
         let results =
             results.and_then(|all| self.check_results(declared, &all, &mut matcher).map(|()| all));
+        let results = match results {
+            Ok(all) if !self.result_devices.is_empty() => Box::pin(self.place_results(all)).await,
+            results => results,
+        };
         if let Some(nest) = self.nest.get() {
             Box::pin(nest.wind_up(control, usage)).await;
         }
         let results = results?;
-        loans.iter().try_for_each(|loan| loan.reserve())?;
-        loans.iter().try_for_each(|loan| loan.commit())?;
+        if !loans.is_empty() {
+            Box::pin(Loan::commit_all(&loans)).await?;
+        }
+        Ok(results)
+    }
+
+    async fn dispatch(
+        self: &Arc<Self>,
+        args: Option<Vec<(usize, Argument)>>,
+        work: &mut Work,
+        cells: &[Arc<Cell>],
+        usage: &mut Usage,
+    ) -> Result<Vec<Value>> {
+        let (core, tickets) = (self.core(), &work.tickets);
+        let listed = &core.devices[self.device];
+        // Results that must move on are promised to nobody, who might use them up.
+        let moving = Mutex::new(Vec::new());
+        let on_sent = |names: Vec<RemoteName>| {
+            for (cell, name) in cells.iter().zip(names) {
+                if core.devices[cell.device].task == listed.task {
+                    *cell.promise.lock() = Some(Promise { name, producer: Producer(self.clone()) });
+                    cell.value.nudge();
+                } else {
+                    moving.lock().push(name);
+                }
+            }
+            tickets.iter().for_each(Ticket::mark_sent);
+        };
+        let producers: Vec<Producer> = (args.iter().flatten())
+            .filter_map(|(_, argument)| match argument {
+                Argument::Promised(promise) => Some(promise.producer.clone()),
+                _ => None,
+            })
+            .collect();
+        let wants_records = self.collected.is_some() || core.wants_remote_records();
+        let mut report = Report { nested: wants_records.then(Vec::new), is_poisoned: false };
+        let job = Job {
+            body: &self.function.callable.body,
+            device: &listed.name,
+            args,
+            attrs: std::mem::take(&mut work.attrs),
+            undeclared_attrs: std::mem::take(&mut work.undeclared_attrs),
+            fresh: work.fresh,
+            labels: &self.labels,
+            control: &self.control,
+            surroundings: self.clone(),
+            on_sent: &on_sent,
+            report: &mut report,
+        };
+        let results = listed.device.run(job, usage).await;
+        if let Some(records) = report.nested.filter(|records| !records.is_empty()) {
+            self.publish_remote(records);
+        }
+        if report.is_poisoned {
+            work.is_poisoned = true;
+            for producer in producers {
+                Box::pin(self.control.guard(producer.outcome())).await?;
+            }
+        }
+        results
+    }
+
+    async fn place_results(&self, mut results: Vec<Value>) -> Result<Vec<Value>> {
+        let devices = &self.core().devices;
+        for (index, value) in results.iter_mut().enumerate() {
+            let target = &devices[self.result_device(index)];
+            if target.task != devices[self.device].task {
+                *value = target.device.place(value.clone(), &self.control).await?;
+            }
+        }
         Ok(results)
     }
 
@@ -124,25 +187,44 @@ impl Task {
             ticket.turn().await;
         }
         let (core, signature) = (self.core(), self.function.callable.signature());
+        let is_local = core.devices[self.device].is_local();
         let (mut args, mut lenders) = (Vec::with_capacity(inputs.len()), Vec::new());
         for (position, (index, input)) in inputs.into_iter().enumerate() {
             let param = &signature.params[index];
             let mut value = match (input, param.kind) {
-                (Input::Variable(variable), ParamKind::Variable(access)) => {
+                (Input::Variable(variable), kind)
+                    if matches!(kind, ParamKind::Variable(_)) || !is_local =>
+                {
+                    let access = if let ParamKind::Variable(a) = kind { a } else { Access::Read };
                     matcher
                         .check(param, variable.dtype(), variable.shape())
                         .map_err(Error::invalid)?;
                     args.push((index, Argument::Variable(Loan::among(loans, &variable, access))));
                     continue;
                 }
-                (Input::Variable(variable), _) => Value::Local(variable.snapshot()),
+                (Input::Variable(variable), _) => {
+                    Value::Local(Box::pin(variable.snapshot()).await?)
+                }
                 (Input::Tensor(tensor), _) => Value::Local(tensor),
                 (Input::Handle(handle), _) => {
                     let devices = (handle.device_index(), self.device);
                     let lender = (work.borrows && !handle.is_last()).then(|| handle.clone());
-                    let value =
-                        handle.into_value().await.inspect_err(|_| work.is_poisoned = true)?;
-                    if work.policy == CopyPolicy::SilentForInt32 {
+                    let needs_dtype =
+                        work.policy == CopyPolicy::SilentForInt32 && devices.0 != devices.1;
+                    let received = if is_local || needs_dtype {
+                        handle.into_value().await.map(Argument::Value)
+                    } else {
+                        handle.into_promise_or_value().await
+                    };
+                    let value = match received.inspect_err(|_| work.is_poisoned = true)? {
+                        Argument::Value(value) => value,
+                        // The worker checks it.
+                        promised => {
+                            args.push((index, promised));
+                            continue;
+                        }
+                    };
+                    if needs_dtype {
                         core.check_copy(
                             work.policy,
                             (signature, index, position),
@@ -156,8 +238,8 @@ impl Task {
                     value
                 }
             };
-            if matches!(value, Value::Remote(_)) && core.devices[self.device].is_local {
-                value = Value::Local(Box::pin(value.into_local(&self.control)).await?);
+            if matches!(value, Value::Remote(_)) && is_local {
+                value = Value::Local(Box::pin(value.into_mirror(&self.control)).await?);
             }
             self.check(matcher, param, &value, Error::invalid)?;
             args.push((index, Argument::Value(value)));
@@ -183,8 +265,18 @@ impl Task {
     }
 
     pub fn publish(&self, record: &CallRecord) {
-        self.core().publish(record);
-        if let (Some(collected), Some(_)) = (&self.collected, &self.parent) {
+        let core = self.core();
+        // A worker leaves the record of a call that ran elsewhere to the worker that ran it.
+        if !self.is_on_behalf && (core.devices[self.device].is_local() || !core.is_served) {
+            core.publish(record);
+        }
+        if self.parent.is_some() {
+            self.collect(record);
+        }
+    }
+
+    fn collect(&self, record: &CallRecord) {
+        if let Some(collected) = &self.collected {
             let mut record = CallRecord { labels: Vec::new(), ..record.clone() };
             record.usage.keep_log_tail(0);
             let mut collected = collected.lock();
@@ -201,12 +293,12 @@ impl Task {
         for (record, id) in records.into_iter().zip(first..) {
             let parent =
                 record.parent.and_then(|parent| ids.get(&parent).copied()).unwrap_or(self.id);
-            self.core().publish(&CallRecord {
-                id,
-                parent: Some(parent),
-                labels: self.labels.clone(),
-                ..record
-            });
+            let labels = self.labels.clone();
+            let record = CallRecord { id, parent: Some(parent), labels, ..record };
+            if self.core().wants_remote_records() {
+                self.core().publish(&record);
+            }
+            self.collect(&record);
         }
     }
 

@@ -85,6 +85,10 @@ impl Trace {
 }
 
 impl Core {
+    pub(super) fn wants_remote_records(&self) -> bool {
+        !self.is_served && (self.trace.is_some() || self.on_record.is_some())
+    }
+
     /// Hands a finished call's record to the trace and to the user's hook.
     pub(super) fn publish(&self, record: &CallRecord) {
         if let Some(trace) = &self.trace {
@@ -103,7 +107,10 @@ impl Context {
     pub fn save_trace(&self, path: impl AsRef<Path>) -> Result<()> {
         let off = || Error::invalid("the context keeps no trace; build it with `trace(true)`");
         let trace = self.core.trace.as_ref().ok_or_else(off)?;
-        let devices: Vec<_> = self.core.devices.iter().map(|device| device.label.clone()).collect();
+        // A task that has joined again has its devices' names twice.
+        let mut seen = std::collections::HashSet::new();
+        let labels = self.core.devices.ever().map(|device| device.label.clone());
+        let devices: Vec<_> = labels.filter(|label| seen.insert(label.clone())).collect();
         write_whole(path.as_ref(), |file| trace.write(&devices, file))
     }
 }

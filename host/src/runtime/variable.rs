@@ -1,19 +1,15 @@
-use std::{
-    fmt,
-    path::Path,
-    sync::{Arc, LazyLock},
-};
+use std::{fmt, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
 
 use super::{
-    Arg, Call, Context, Core, DeviceName, Function, TensorHandle,
-    function::{Body, Callable},
-    native::Native,
+    Arg, Call, Context, Core, DeviceName, Operation, RemoteVariable, TensorHandle,
     ordering::Order,
+    staging::{Layout, Staged},
 };
 use crate::{
     DType, Error, ErrorKind, Result, Tensor, read_tensors,
+    sandbox::block_on,
     signature::Access,
     tensor::{Charge, Charged},
     text::listed,
@@ -36,15 +32,36 @@ struct State {
     device: usize,
     dtype: DType,
     shape: Box<[usize]>,
-    value: Mutex<Charged>,
+    home: Home,
     _count: Charge,
 }
 
+/// Where a variable's value is.
+pub(crate) enum Home {
+    /// A stand-in for a variable of the client also has a journal of what was written to it.
+    Here {
+        value: Mutex<Charged>,
+        journal: Option<Mutex<Staged>>,
+    },
+    Away(Arc<dyn RemoteVariable>),
+}
+
+impl Home {
+    pub fn here(value: Charged, keeps_writes: bool) -> Self {
+        Self::Here { value: Mutex::new(value), journal: keeps_writes.then(Mutex::default) }
+    }
+}
+
 impl Variable {
-    pub(super) fn new(core: &Arc<Core>, device: usize, value: Charged) -> Result<Self> {
-        let (dtype, shape, _count) = (value.dtype(), value.shape().into(), core.count_handle()?);
-        let state =
-            State { core: core.clone(), device, dtype, shape, value: Mutex::new(value), _count };
+    pub(super) fn new(
+        core: &Arc<Core>,
+        device: usize,
+        dtype: DType,
+        shape: &[usize],
+        home: Home,
+    ) -> Result<Self> {
+        let (shape, _count) = (shape.into(), core.count_handle()?);
+        let state = State { core: core.clone(), device, dtype, shape, home, _count };
         Ok(Self { state: Arc::new(state), order: Arc::default(), access: Access::Mut })
     }
 
@@ -53,7 +70,7 @@ impl Variable {
         Self { state: self.state.clone(), order: order.cloned().unwrap_or_default(), access }
     }
 
-    pub(super) fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.state, &other.state)
     }
 
@@ -65,7 +82,7 @@ impl Variable {
         &self.order
     }
 
-    pub(super) fn access(&self) -> Access {
+    pub(crate) fn access(&self) -> Access {
         self.access
     }
 
@@ -73,12 +90,20 @@ impl Variable {
         self.state.device
     }
 
-    pub(super) fn value(&self) -> &Mutex<Charged> {
-        &self.state.value
+    pub(crate) fn home(&self) -> &Home {
+        &self.state.home
     }
 
-    pub(super) fn snapshot(&self) -> Charged {
-        self.value().lock().clone()
+    pub(super) fn layout(&self) -> Layout<'_> {
+        Layout { account: &self.core().account, dtype: self.dtype(), shape: self.shape() }
+    }
+
+    /// Its value now, out of turn.
+    pub(crate) async fn snapshot(&self) -> Result<Charged> {
+        match self.home() {
+            Home::Here { value, .. } => Ok(value.lock().clone()),
+            Home::Away(remote) => remote.read(None, &self.core().control()).await,
+        }
     }
 
     /// The type of the elements.
@@ -98,31 +123,26 @@ impl Variable {
 
     /// A snapshot, which later writes do not change.
     pub fn read(&self) -> Result<TensorHandle> {
-        self.operation(|[read, ..]| read)?.run()?.into_one()
+        self.operation(Operation::Read)?.run()?.into_one()
     }
 
     /// Replaces the value by one of the same dtype and shape.
     pub fn assign(&self, value: impl Into<Arg>) -> Result<()> {
-        self.operation(|[_, assign, ..]| assign)?.arg(value).run().map(drop)
+        self.operation(Operation::Assign)?.arg(value).run().map(drop)
     }
 
     /// Adds a tensor of the same dtype and shape. Integers wrap.
     pub fn add(&self, value: impl Into<Arg>) -> Result<()> {
-        self.operation(|[.., add, _]| add)?.arg(value).run().map(drop)
+        self.operation(Operation::Add)?.arg(value).run().map(drop)
     }
 
     /// Adds row `i` of `values` to row `rows[i]`. The rows are `i64`, and may repeat.
     pub fn scatter_add(&self, rows: impl Into<Arg>, values: impl Into<Arg>) -> Result<()> {
-        self.operation(|[.., scatter_add]| scatter_add)?.arg(rows).arg(values).run().map(drop)
+        self.operation(Operation::ScatterAdd)?.arg(rows).arg(values).run().map(drop)
     }
 
-    fn operation(&self, pick: fn(&[Arc<Native>; 4]) -> &Arc<Native>) -> Result<Call> {
-        static OPERATIONS: LazyLock<Result<[Arc<Native>; 4]>> =
-            LazyLock::new(Native::variable_operations);
-        let body = Body::Native(pick(OPERATIONS.as_ref().map_err(Error::clone)?).clone());
-        Ok(Function::new(self.core(), Callable { body, handler: None, registration: None })
-            .call()
-            .arg(self))
+    fn operation(&self, operation: Operation) -> Result<Call> {
+        Ok(operation.function(self.core())?.call().arg(self))
     }
 }
 
@@ -138,18 +158,13 @@ impl Context {
         self.variable_on(value, "")
     }
 
-    /// A variable with this first value, on a local device.
+    /// A variable with this first value, on the device of this full, partial or local name.
     pub fn variable_on(&self, value: Tensor, device: &str) -> Result<Variable> {
         let device = self.core.find_named_device(device)?;
-        let listed = &self.core.devices[device];
-        if !listed.is_local {
-            let message = format!(
-                "a variable cannot be on {}, which is remote; use a local device",
-                listed.label
-            );
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        Variable::new(&self.core, device, self.core.account.adopt(value)?)
+        let (dtype, shape) = (value.dtype(), value.shape().to_vec());
+        let (value, control) = (self.core.account.adopt(value)?, self.control());
+        let home = block_on(self.core.devices[device].device.new_variable(value, &control))?;
+        self.variable_at(device, dtype, &shape, home)
     }
 
     /// Writes the variables, as they are after the calls made so far, to a `.safetensors` or

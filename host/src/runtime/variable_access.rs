@@ -5,46 +5,34 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::Variable;
+use super::{Home, Variable, staging::Staged};
 use crate::{
     DType, Error, ErrorKind, Result, Tensor,
     sandbox::{GuestVariable, Write},
     signature::Access,
-    tensor::{Account, Charge, Charged, add_into},
+    tensor::Charged,
 };
 
-const WRITE_OVERHEAD: usize = 256;
-/// This many bytes of scattered rows are kept apart even for a small variable.
-const MIN_SCATTERED: usize = 64 << 10;
-
-pub(super) struct Loan {
+pub(crate) struct Loan {
     pub variable: Variable,
     /// Shared by the loans of one variable to one call, so that all its writes apply at once.
     staged: Arc<Mutex<Staged>>,
     is_own: bool,
 }
 
-/// Writes are merged as they come, on the guest's time. Applying them cannot be interrupted, and
-/// this way it is never more than a pass over the variable.
-#[derive(Default)]
-struct Staged {
-    /// The variable's new value if `replaces`, and otherwise what to add to all of it.
-    whole: Option<Charged>,
-    replaces: bool,
-    /// Rows and their values, while there is no `whole` and these are smaller than it would be.
-    scattered: Vec<(Charged, Charged, Charge)>,
-    scattered_bytes: usize,
-}
-
 impl Loan {
     /// Of a variable that the guest has made. Nobody outside the call can see it, so its writes
     /// apply at once.
-    pub fn own(variable: Variable) -> Arc<Self> {
+    pub(super) fn own(variable: Variable) -> Arc<Self> {
         Arc::new(Self { variable, staged: Arc::default(), is_own: true })
     }
 
     /// Of an argument. It is added to the loans of the same call.
-    pub fn among(loans: &mut Vec<Arc<Self>>, variable: &Variable, access: Access) -> Arc<Self> {
+    pub(super) fn among(
+        loans: &mut Vec<Arc<Self>>,
+        variable: &Variable,
+        access: Access,
+    ) -> Arc<Self> {
         let first = loans.iter().find(|loan| loan.variable.is(variable));
         let variable = variable.for_guest(first.map(|first| first.variable.order()), access);
         let staged = first.map(|first| first.staged.clone());
@@ -54,89 +42,45 @@ impl Loan {
         loan
     }
 
-    /// Makes the copy that `commit` would need, so that a call that lacks the memory for one of
-    /// its variables has written none.
-    pub fn reserve(&self) -> Result<()> {
-        let staged = self.staged.lock();
-        if staged.replaces || (staged.whole.is_none() && staged.scattered.is_empty()) {
-            return Ok(());
-        }
-        self.variable.value().lock().make_mut(self.account()).map(drop)
-    }
-
-    /// Applies all the writes or, if there is no memory for a copy, none.
-    pub fn commit(&self) -> Result<()> {
-        let Staged { whole, replaces, scattered, .. } = std::mem::take(&mut *self.staged.lock());
-        let mut value = self.variable.value().lock();
-        match whole {
-            Some(new) if replaces => *value = new,
-            Some(addend) => self.add(&mut value, &addend)?,
-            None => scattered
-                .iter()
-                .try_for_each(|(rows, values, _)| self.scatter(&mut value, rows, values))?,
-        }
-        Ok(())
-    }
-
-    fn stage(&self, write: Write) -> Result<()> {
-        let staged = &mut *self.staged.lock();
-        match (write, &mut staged.whole) {
-            (Write::Assign(value), _) => {
-                *staged = Staged { whole: Some(value), replaces: true, ..Staged::default() }
-            }
-            (Write::Add(addend), Some(whole)) => self.add(whole, &addend)?,
-            (Write::Add(addend), None) => self.gather(staged, addend)?,
-            (Write::ScatterAdd { rows, values }, Some(whole)) => {
-                self.scatter(whole, &rows, &values)?
-            }
-            (Write::ScatterAdd { rows, values }, None) => {
-                let charge =
-                    self.account().budget.charge(WRITE_OVERHEAD as u64, "a variable's write")?;
-                staged.scattered_bytes +=
-                    WRITE_OVERHEAD + rows.as_bytes().len() + values.as_bytes().len();
-                staged.scattered.push((rows, values, charge));
-                if staged.scattered_bytes > (self.shape()[0] * self.row_bytes()).max(MIN_SCATTERED)
-                {
-                    self.gather(
-                        staged,
-                        self.account().draft(self.dtype(), self.shape())?.finish_as_is(),
-                    )?;
-                }
+    /// Applies the writes of a call that has succeeded. Each variable gets all of its own or none,
+    /// and if one of this process lacks the memory for a copy, no variable gets any.
+    pub async fn commit_all(loans: &[Arc<Self>]) -> Result<()> {
+        for Self { variable, staged, .. } in loans.iter().map(Arc::as_ref) {
+            if let (Home::Here { value, .. }, true) = (variable.home(), staged.lock().adds()) {
+                value.lock().make_mut(variable.layout().account)?;
             }
         }
-        Ok(())
-    }
-
-    /// Makes `addend` and the scattered rows one addition.
-    fn gather(&self, staged: &mut Staged, mut addend: Charged) -> Result<()> {
-        for (rows, values, _) in staged.scattered.drain(..) {
-            self.scatter(&mut addend, &rows, &values)?;
+        for Self { variable, staged, .. } in loans.iter().map(Arc::as_ref) {
+            let Home::Away(remote) = variable.home() else { continue };
+            let staged = std::mem::take(&mut *staged.lock());
+            // The call's own deadline must not leave it unknown whether the write was applied.
+            if let Some(write) = staged.into_one(variable.layout())? {
+                remote.write(write, &variable.core().control()).await?;
+            }
         }
-        staged.whole = Some(addend);
-        Ok(())
+        loans.iter().try_for_each(|loan| loan.commit_here())
     }
 
-    fn add(&self, sum: &mut Charged, addend: &Tensor) -> Result<()> {
-        add_into(self.dtype(), sum.make_mut(self.account())?, addend.as_bytes());
-        Ok(())
-    }
-
-    fn scatter(&self, sum: &mut Charged, rows: &Tensor, values: &Tensor) -> Result<()> {
-        let (sum, row) = (sum.make_mut(self.account())?, self.row_bytes());
-        for (&index, addend) in
-            rows.as_slice::<i64>()?.iter().zip(values.as_bytes().chunks(row.max(1)))
-        {
-            add_into(self.dtype(), &mut sum[index as usize * row..][..row], addend);
+    /// Applies the writes so far, if the variable is in this process.
+    pub fn commit_here(&self) -> Result<()> {
+        let Home::Here { value, journal } = self.variable.home() else { return Ok(()) };
+        let (staged, layout) = (std::mem::take(&mut *self.staged.lock()), self.variable.layout());
+        let mut value = value.lock();
+        for write in staged.into_writes() {
+            if let Some(journal) = journal {
+                journal.lock().push(write.clone(), layout)?;
+            }
+            layout.apply(&mut value, write)?;
         }
         Ok(())
     }
 
-    fn account(&self) -> &Account {
-        &self.variable.core().account
-    }
-
-    fn row_bytes(&self) -> usize {
-        self.shape().iter().skip(1).product::<usize>() * self.dtype().size()
+    /// All that was written to a stand-in since it was last asked.
+    pub(super) fn take_writes(&self) -> Result<Option<Write>> {
+        let Home::Here { journal: Some(journal), .. } = self.variable.home() else {
+            return Err(Error::invalid("the variable was not made to keep its writes"));
+        };
+        std::mem::take(&mut *journal.lock()).into_one(self.variable.layout())
     }
 
     /// The rows, all in range, and the shape of a tensor that holds them.
@@ -173,11 +117,18 @@ impl GuestVariable for Loan {
     }
 
     async fn read(&self, rows: Option<Charged>) -> Result<Charged> {
-        let Some(rows) = rows else { return Ok(self.variable.snapshot()) };
-        let ((indices, shape), row) = (self.check_rows(&rows)?, self.row_bytes());
-        let mut chosen = self.account().draft(self.dtype(), &shape)?;
+        let (variable, layout) = (&self.variable, self.variable.layout());
+        let Some(rows) = rows else { return variable.snapshot().await };
+        let ((indices, shape), row) = (self.check_rows(&rows)?, layout.row_bytes());
+        let value = match variable.home() {
+            Home::Here { value, .. } => value,
+            Home::Away(remote) => {
+                return remote.read(Some(rows.clone()), &variable.core().control()).await;
+            }
+        };
+        let mut chosen = layout.account.draft(self.dtype(), &shape)?;
         // Under the lock, since a snapshot would make the next write copy the whole variable.
-        let value = self.variable.value().lock();
+        let value = value.lock();
         for (&index, target) in indices.iter().zip(chosen.draft.bytes_mut().chunks_mut(row.max(1)))
         {
             target.copy_from_slice(&value.as_bytes()[index as usize * row..][..row]);
@@ -206,7 +157,7 @@ impl GuestVariable for Loan {
                 **value
             )));
         }
-        self.stage(write)?;
-        if self.is_own { self.commit() } else { Ok(()) }
+        self.staged.lock().push(write, self.variable.layout())?;
+        if self.is_own { self.commit_here() } else { Ok(()) }
     }
 }

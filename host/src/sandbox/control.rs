@@ -37,11 +37,16 @@ impl Signal {
         self.notify.notify_waiters();
     }
 
+    /// Has those in `wait_for` look again, without raising the flag.
+    pub fn nudge(&self) {
+        self.notify.notify_waiters();
+    }
+
     pub fn is_raised(&self) -> bool {
         self.raised.load(SeqCst)
     }
 
-    /// Waits until `look` finds something. It looks again each time that the flag is raised.
+    /// Waits until `look` finds something. It looks again at each raise and nudge.
     pub async fn wait_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
         loop {
             let notified = self.notify.notified();
@@ -113,6 +118,18 @@ impl Control {
     pub fn child(self: &Arc<Self>) -> Self {
         let (deadline, depth, parent) = (self.deadline, self.depth + 1, Some(self.clone()));
         Self { deadline, depth, parent, ..Self::new(&self.scope, self.allowance) }
+    }
+
+    /// For a call whose callers are in another process.
+    pub fn at_depth(mut self, depth: usize) -> Self {
+        self.depth = depth;
+        self
+    }
+
+    /// What it may still use before it, or a caller, has had its CPU time.
+    pub fn cpu_time_left(&self) -> Duration {
+        let left = |control: &Self| control.allowance.cpu_time.saturating_sub(control.cpu_time());
+        self.lineage().map(left).min().unwrap_or_default()
     }
 
     pub fn cancel(&self) {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Result, Usage,
-    module::{Binding, Definition, Matcher},
+    module::{Binding, BoundTensor, Definition, Matcher},
     tensor::Charged,
 };
 
@@ -199,7 +199,7 @@ fn init_inputs(function: &Definition, init: &Signature) -> Result<Inputs> {
     let (mut inputs, mut matcher) = (Inputs::default(), Matcher::default());
     for (index, param) in init.params.iter().enumerate() {
         let Some(Binding::Tensors(tensors)) = function.binding(&param.name) else { continue };
-        for tensor in tensors {
+        for BoundTensor { tensor, .. } in tensors {
             matcher.check_tensor(param, tensor).map_err(Error::invalid)?;
             inputs.args.push((index, Operand::Tensor(tensor.clone())));
         }

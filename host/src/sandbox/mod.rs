@@ -1,5 +1,6 @@
 //! Runs guests: instances, their memory and threads, host calls, WASI and limits.
 
+mod blocking;
 mod calls;
 mod code;
 mod control;
@@ -21,6 +22,7 @@ mod wasi;
 
 use std::sync::Arc;
 
+pub use blocking::block_on;
 pub use code::{
     CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode, Source, Wanted,
     compile_module,
@@ -30,7 +32,7 @@ pub use engine::{Engine, Settings};
 pub use log::Log;
 pub use pool::Sandboxes;
 pub use surroundings::{GuestVariable, NestedCall, Operand, PendingTensor, Surroundings, Write};
-pub use threads::{Threads, ThreadsLease, block_on};
+pub use threads::{Threads, ThreadsLease};
 pub use wasi::Grant;
 
 use crate::{AttrValue, Limits, tensor::Account};

@@ -46,6 +46,7 @@ pub trait GuestVariable: Any + Send + Sync {
     fn write(&self, write: Write) -> Result<()>;
 }
 
+#[derive(Clone)]
 pub enum Write {
     Assign(Charged),
     Add(Charged),

@@ -5,12 +5,12 @@ use std::{
     cell::Cell,
     ops::Deref,
     panic::{AssertUnwindSafe, catch_unwind},
-    pin::{Pin, pin},
+    pin::Pin,
     sync::{
         Arc, Weak,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
-    task::{Context, Poll, Wake, Waker},
+    task::{Context, Waker},
     thread::{self, JoinHandle, Thread},
     time::{Duration, Instant},
 };
@@ -171,11 +171,20 @@ impl Drop for ThreadsLease {
 impl Threads {
     /// Runs `work` on the pool. It is dropped unfinished if the threads stop.
     pub fn spawn(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
+        self.task(work).schedule();
+    }
+
+    /// As `start_here`, for work that is likely to wait. The pool is left alone until it is woken.
+    pub fn spawn_here(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
+        self.task(unconstrained(work)).run();
+    }
+
+    fn task(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) -> Runnable {
         let threads = self.clone();
         let schedule = move |runnable| threads.enqueue(threads.lane, runnable);
         let (runnable, task) = async_task::spawn(work, schedule);
         task.detach();
-        runnable.schedule();
+        runnable
     }
 
     /// Runs `work` on this thread until it first has to wait, and from then on in the pool.
@@ -264,29 +273,6 @@ impl Shared {
                 MutexGuard::unlocked(&mut queue, || self.spin_until(IDLE_SPIN, || false));
                 (queue.spinning, has_spun) = (false, true);
             }
-        }
-    }
-}
-
-/// Blocks this thread until `future` is ready. Unlike tokio's, it may be called inside a runtime.
-pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    struct Unpark(Thread);
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-
-    // Inside a tokio task, its budget would otherwise run out and never be refilled.
-    let mut future = pin!(unconstrained(future));
-    if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-        return value;
-    }
-    let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    loop {
-        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            Poll::Ready(value) => return value,
-            Poll::Pending => thread::park(),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Tensors that count against a context.
 
-use std::{ops::Deref, sync::Arc};
+use std::{any::Any, ops::Deref, sync::Arc};
+
+use parking_lot::Mutex;
 
 use super::{Budget, Charge, Draft, Tensor, byte_len};
 use crate::{DType, Error, Limits, Result, text::size};
@@ -19,12 +21,18 @@ pub struct Account {
 #[derive(Clone)]
 pub struct Charged {
     tensor: Tensor,
-    charge: Arc<Charge>,
+    charge: Arc<Share>,
+}
+
+struct Share {
+    _charge: Charge,
+    /// What another layer keeps about these very bytes.
+    note: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
 }
 
 pub struct ChargedDraft {
     pub draft: Draft,
-    charge: Arc<Charge>,
+    charge: Arc<Share>,
 }
 
 impl Account {
@@ -33,7 +41,7 @@ impl Account {
         Self { budget: Budget::new(limits.memory_budget), tensor_size: limits.tensor_size }
     }
 
-    fn charge(&self, dtype: DType, shape: &[usize]) -> Result<Arc<Charge>> {
+    fn charge(&self, dtype: DType, shape: &[usize]) -> Result<Arc<Share>> {
         let bytes = byte_len(dtype, shape)? as u64;
         if bytes > self.tensor_size {
             let (bytes, limit) = (size(bytes), size(self.tensor_size));
@@ -41,7 +49,8 @@ impl Account {
             return Err(Error::limit(facts, "tensor_size"));
         }
         let overhead = OVERHEAD + size_of_val(shape) as u64;
-        self.budget.charge(bytes + overhead, "a tensor").map(Arc::new)
+        let _charge = self.budget.charge(bytes + overhead, "a tensor")?;
+        Ok(Arc::new(Share { _charge, note: Mutex::default() }))
     }
 
     pub fn adopt(&self, tensor: Tensor) -> Result<Charged> {
@@ -69,19 +78,33 @@ impl Charged {
         self.tensor
     }
 
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.charge) > 1
+    }
+
+    /// A value that all clones share. It goes with the last of them, or when the bytes may change.
+    pub fn note<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let note = self.charge.note.lock().get_or_insert_with(|| Arc::<T>::default()).clone();
+        note.downcast().unwrap_or_default()
+    }
+
     /// The tensor as a draft again, if nothing else can see it.
     pub fn into_draft(self) -> Result<ChargedDraft, Self> {
         let Self { tensor, charge } = self;
         match tensor.into_draft() {
-            Ok(draft) => Ok(ChargedDraft { draft, charge }),
+            Ok(draft) => {
+                let _note = charge.note.lock().take();
+                Ok(ChargedDraft { draft, charge })
+            }
             Err(tensor) => Err(Self { tensor, charge }),
         }
     }
 
     /// The bytes to change in place, after a copy if anything else can see them.
     pub fn make_mut(&mut self, account: &Account) -> Result<&mut [u8]> {
-        if Arc::get_mut(&mut self.charge).is_none() {
-            self.charge = account.charge(self.dtype(), self.shape())?;
+        match Arc::get_mut(&mut self.charge) {
+            Some(share) => *share.note.get_mut() = None,
+            None => self.charge = account.charge(self.dtype(), self.shape())?,
         }
         self.tensor.make_mut()
     }

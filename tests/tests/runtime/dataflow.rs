@@ -7,7 +7,7 @@ use tensorpen_tests::{Place, at_places};
 use crate::support::*;
 
 at_places!([Local, Worker, Cluster]: graphs_of_tensors_equal_their_twins);
-at_places!([Local]: graphs_with_variables_and_nested_calls_equal_their_twins);
+at_places!([Local, Worker, Cluster]: graphs_with_variables_and_nested_calls_equal_their_twins);
 
 /// A value, or the failures that it depends on.
 type Twin = Result<i64, Vec<usize>>;

@@ -4,7 +4,7 @@ use tensorpen_tests::{Place, Setup, at_places};
 use crate::support::*;
 
 at_places!([Local, Worker, Cluster]: any_thread_count_gives_equal_bits, a_nan_has_fixed_bits);
-at_places!([Local]: additions_to_a_variable_keep_their_order);
+at_places!([Local, Worker, Cluster]: additions_to_a_variable_keep_their_order);
 
 fn deterministic(setup: Setup) -> Probe {
     Probe::asynchronous(setup.client(|builder| builder.deterministic(true)))

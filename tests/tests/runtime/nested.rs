@@ -11,8 +11,6 @@ at_places!([Local, Worker, Cluster]:
     a_callees_error_keeps_its_kind_and_origin,
     a_caller_can_survive_its_callees_error,
     logs_of_callees_come_before_the_callers,
-);
-at_places!([Local, Worker]:
     a_guest_sees_the_contexts_devices,
     a_guest_calls_on_any_device,
     a_mistake_in_a_nested_call_is_that_calls_error,

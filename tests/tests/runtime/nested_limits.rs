@@ -5,7 +5,7 @@ use tensorpen_tests::{Place, at_places};
 
 use crate::support::*;
 
-at_places!([Local, Worker]:
+at_places!([Local, Worker, Cluster]:
     callees_share_the_deadline,
     callees_share_the_cpu_time,
     callees_have_the_callers_memory_limit_and_budget,

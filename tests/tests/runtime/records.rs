@@ -16,7 +16,7 @@ at_places!([Local, Worker, Cluster]:
     a_record_tells_where_the_time_and_memory_went,
     a_trace_shows_each_call_on_its_device,
 );
-at_places!([Local, Worker]: a_trace_shows_nested_calls_inside_their_caller);
+at_places!([Local, Worker, Cluster]: a_trace_shows_nested_calls_inside_their_caller);
 
 fn every_call_yields_one_record(place: Place) {
     let probe = Probe::asynchronous(place.setup());

@@ -7,7 +7,7 @@ use tensorpen_tests::{Place, at_places};
 
 use crate::support::*;
 
-at_places!([Local]:
+at_places!([Local, Worker, Cluster]:
     a_function_reads_and_writes_a_variable_on_any_device,
     a_variable_parameter_is_checked,
     the_host_enforces_the_declared_access,

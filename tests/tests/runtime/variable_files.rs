@@ -7,7 +7,7 @@ use tensorpen_tests::{Place, Run, at_places, python, scratch};
 
 use crate::support::*;
 
-at_places!([Local]:
+at_places!([Local, Worker, Cluster]:
     python_reads_what_is_saved,
     what_python_saved_is_restored,
     a_file_that_does_not_fit_restores_nothing,

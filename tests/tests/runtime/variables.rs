@@ -7,7 +7,7 @@ use tensorpen_tests::{Place, Site, at_places};
 
 use crate::support::*;
 
-at_places!([Local]:
+at_places!([Local, Worker, Cluster]:
     a_variable_can_be_read_assigned_and_added_to,
     every_dtype_adds_as_itself,
     empty_variables_work,

@@ -1,0 +1,113 @@
+//! The worker's side of an `Enqueue` stream, which a series of connections may carry.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use tensorpen_proto as pb;
+use tonic::Streaming;
+
+use super::{
+    hosted::Hosted,
+    items::{Reader, Turns},
+    outbox::{Outbox, Responses},
+};
+use crate::{
+    Result,
+    remote::{server::Tenant, wire},
+};
+
+/// A long batch lets other connections, and its own replies, through this often.
+const TURN: Duration = Duration::from_micros(500);
+
+pub struct Stream {
+    pub number: u64,
+    pub origin: u64,
+    pub is_from_worker: bool,
+    pub outbox: Arc<Outbox>,
+    /// Held by the connection that is handling items.
+    turns: Arc<tokio::sync::Mutex<Turns>>,
+}
+
+impl Stream {
+    pub fn new(open: &pb::Open, outbox: Arc<Outbox>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let (number, turns) = (NEXT.fetch_add(1, Relaxed), Arc::default());
+        Self { number, origin: open.origin, is_from_worker: open.from_worker, outbox, turns }
+    }
+}
+
+/// Lets a new connection carry a stream, once the last one has stopped between two items.
+pub async fn attach(
+    tenant: Arc<Tenant>,
+    hosted: Arc<Hosted>,
+    open: &pb::Open,
+    first: pb::EnqueueRequest,
+    requests: Streaming<pb::EnqueueRequest>,
+) -> Result<Responses> {
+    let stream = hosted.stream(open)?;
+    let connection = stream.outbox.displace();
+    let turns = stream.turns.clone().lock_owned().await;
+    let responses = stream.outbox.attach(connection, first.replies_received)?;
+    let mut reader = Reader { tenant, hosted: hosted.clone(), stream: stream.clone(), turns };
+    tokio::spawn(async move {
+        let outcome = hosted.while_open(read(&mut reader, connection, first, requests)).await;
+        if outcome.is_err() || !stream.outbox.is_resumable {
+            hosted.end_stream(&stream, outcome.err());
+        }
+    });
+    Ok(responses)
+}
+
+/// Handles items until the connection is gone. An error ends the stream.
+async fn read(
+    reader: &mut Reader,
+    connection: u64,
+    mut request: pb::EnqueueRequest,
+    mut requests: Streaming<pb::EnqueueRequest>,
+) -> Result<()> {
+    let outbox = reader.stream.outbox.clone();
+    let mut is_cut = std::pin::pin!(outbox.is_cut(connection));
+    loop {
+        if !reader.stream.is_from_worker {
+            reader.hosted.renew();
+        }
+        let mut turn = Instant::now();
+        for item in request.items {
+            reader.handle(item).await?;
+            if !outbox.count_item() || turn.elapsed() > TURN {
+                tokio::task::yield_now().await;
+                tokio::select! {
+                    biased;
+                    outcome = &mut is_cut => return outcome,
+                    () = outbox.has_room() => turn = Instant::now(),
+                }
+            }
+        }
+        let next = tokio::select! {
+            biased;
+            outcome = &mut is_cut => return outcome,
+            next = requests.message() => next,
+        };
+        request = match next {
+            Ok(Some(request)) => request,
+            Err(status) => match wire::malformed(&status) {
+                Some(error) => return Err(error),
+                None => break,
+            },
+            // The client has sent all, and waits for the replies that are due.
+            Ok(None) if !outbox.is_resumable => tokio::select! {
+                outcome = &mut is_cut => return outcome,
+                () = outbox.is_drained() => return Ok(()),
+            },
+            Ok(None) => break,
+        };
+        outbox.acknowledge(request.replies_received)?;
+    }
+    outbox.detach(connection);
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! `Call`: one request that runs a function, in the context that a tenant's such calls share.
+
+use std::sync::Arc;
+
+use prost::Message;
+use tensorpen_proto::{self as pb, MAX_MESSAGE};
+use tokio::sync::oneshot;
+
+use super::{Holdings, receiving, run, shelf::Refusal};
+use crate::{
+    Error, ErrorKind,
+    remote::{server::Tenant, transfer, wire},
+    runtime::{Ending, Served},
+    sandbox::Control,
+    tensor::Charged,
+    text::size,
+};
+
+struct CancelOnDrop(Arc<Control>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallResponse, Refusal> {
+    let pb::CallRequest { function_hash, inputs, attributes, options, parts, manifest } = request;
+    let shelf = Holdings::shelf(tenant)?;
+    for part in parts {
+        receiving::put(&shelf, part, None).await?;
+    }
+    let function = match manifest {
+        Some(manifest) => shelf.register(manifest, &function_hash).await?,
+        None => shelf.function(wire::hash(&function_hash)?)?,
+    };
+    let function_hash = wire::hash_to_wire(function.hash);
+    let mut call = wire::call(&shelf.context.function_of(function), attributes, options)?;
+    for pb::call_request::Input { name, tensor } in inputs {
+        let tensor = wire::tensor(tensor)?;
+        call = if name.is_empty() { call.arg(tensor) } else { call.named(&name, tensor) };
+    }
+
+    let (sender, ended) = oneshot::channel();
+    let on_end = Box::new(move |ending: Ending| {
+        let results = ending.outcome.as_ref().map_err(Error::clone).and_then(|r| run::tensors(r));
+        drop(sender.send((results, wire::usage_to_wire(ending.record.usage.clone()))));
+    });
+    let mut admitted =
+        call.admit(Served { depth: 0, is_on_behalf: false, collects: false, on_end })?;
+    let _cancel = CancelOnDrop(admitted.control());
+    drop(admitted.take_handles());
+    admitted.serve(false);
+    let (results, usage) = ended.await.map_err(|_| Error::internal("a call was lost"))?;
+
+    let whole = |tensor: Charged| pb::Tensor {
+        r#type: wire::type_to_wire(tensor.dtype(), tensor.shape()),
+        data: Some(transfer::tensor_bytes(tensor)),
+    };
+    let results = results?.into_iter().map(whole).collect();
+    let response = pb::CallResponse { results, usage: Some(usage), function_hash };
+    if response.encoded_len() > MAX_MESSAGE {
+        let (len, most) = (size(response.encoded_len()), size(MAX_MESSAGE));
+        let message = format!("the results take {len}, and Call can give {most}; use a context");
+        return Err(Error::new(ErrorKind::LimitExceeded, message).into());
+    }
+    Ok(response)
+}
