@@ -1,7 +1,9 @@
-//! The worker as a bare gRPC client sees it, and our client when its worker fails.
+//! The worker as a bare gRPC client sees it.
 
-mod client;
+mod contexts;
+mod items;
 mod raw;
-mod requests;
+mod resuming;
 mod stock;
 mod transfers;
+mod unary;

@@ -4,50 +4,41 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use tensorpen_proto::item::Kind;
+use tensorpen_tests::Proxy;
 use tokio::time::{sleep, timeout};
 use tokio_stream::StreamExt;
 use tonic::Code;
 
-use crate::{raw::*, requests::with_module};
-
-const MIB: usize = 1 << 20;
+use crate::raw::*;
 
 #[tokio::test]
-async fn a_module_counts_only_when_its_length_and_hash_match() {
+async fn a_part_counts_only_when_its_length_and_hash_match() {
     let worker = worker(&[]);
-    let (mut raw, (hash, wasm)) = (Raw::open(&worker, 1, 0).await, module());
-    let mut altered = wasm.clone();
+    let (mut client, (hash, wasm)) = (connect(&worker.address).await, module());
+    let (mut altered, len) = (wasm.to_vec(), wasm.len());
     *altered.last_mut().unwrap() ^= 1;
-    let len = wasm.len();
-    for (length, sent, cause) in
-        [(len, &wasm[..len / 2], "only"), (len - 1, &wasm, "more than"), (len, &altered, "hash is")]
-    {
-        assert_refused(
-            raw.register(&hash, length, sent).await,
-            Code::InvalidArgument,
-            "InvalidArgument",
-            cause,
-        );
+    let (native, text) = (b"\x7fELF", b"(module)");
+    let no_module = (Code::InvalidArgument, "InvalidModule");
+    for (part, refusal, cause) in [
+        (part(&hash, len, None, &wasm[..len / 2]), INVALID, "only"),
+        (part(&hash, len - 1, None, &wasm), INVALID, "more than"),
+        (part(&hash, len, None, &altered), INVALID, "hash"),
+        (part(&hash[..31], len, None, &wasm), INVALID, "hash"),
+        (part(&hash, 1 << 50, None, &wasm), LIMIT, "module_size"),
+        (part(&Sha256::digest(native), 4, None, native), no_module, "binary"),
+        (part(&[], text.len(), None, text), no_module, "binary"),
+        (part(&hash, 4, vector_type(1), &[0; 4]), INVALID, "hash"),
+        (part(&[], 8, vector_type(1), &[0; 8]), INVALID, "bytes"),
+        (part(&[], 1 << 50, vector_type(1 << 48), &[]), LIMIT, "tensor_size"),
+        (Default::default(), INVALID, "header"),
+    ] {
+        assert_refused(put(&mut client, part).await, refusal, cause);
     }
-    assert_refused(
-        raw.register(&hash, 1 << 50, &wasm).await,
-        Code::ResourceExhausted,
-        "LimitExceeded",
-        "module_size",
-    );
-    let native = b"\x7fELF";
-    assert_refused(
-        raw.register(&Sha256::digest(native), 4, native).await,
-        Code::InvalidArgument,
-        "InvalidModule",
-        "binary",
-    );
-    assert!(raw.lacks(&hash).await);
+    assert_refused(client.register_function(manifest("double")).await, NOT_FOUND, "");
     for _ in 0..2 {
-        raw.register(&hash, len, &wasm).await.unwrap();
+        assert_eq!(put(&mut client, module_part()).await.unwrap(), hash);
     }
-    assert!(!raw.lacks(&hash).await);
-    assert!(Raw::open(&worker, 2, 0).await.lacks(&hash).await);
+    client.register_function(manifest("double")).await.unwrap();
 }
 
 #[tokio::test]
@@ -55,76 +46,72 @@ async fn half_an_upload_leaves_nothing_behind() {
     let worker = worker(&["--limit", "memory_budget=12MiB"]);
     let (mut raw, data) = (Raw::open(&worker, 1, 0).await, vec![7; 8 * MIB]);
     let (len, half) = (data.len() / 4, &data[..4 * MIB]);
-    assert_refused(
-        raw.upload(1, len, half).await,
-        Code::InvalidArgument,
-        "InvalidArgument",
-        "only 4194304",
-    );
-    assert_refused(
-        raw.upload(1, 1, half).await,
-        Code::InvalidArgument,
-        "InvalidArgument",
-        "more than",
-    );
-    assert_refused(
-        raw.upload(1, 1 << 60, half).await,
-        Code::ResourceExhausted,
-        "LimitExceeded",
-        "tensor_size",
-    );
+    assert_refused(raw.upload(1, len, half).await, INVALID, "only 4194304");
+    assert_refused(raw.upload(1, 1, half).await, INVALID, "more than");
+    assert_refused(raw.upload(1, 1 << 60, half).await, LIMIT, "tensor_size");
 
-    let stalled =
-        tokio_stream::iter(raw.upload_messages(1, len, half)).chain(tokio_stream::pending());
-    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-    let (address, runtime) = (
-        worker.address.clone(),
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
-    );
-    // On a runtime of its own, so that ending it cuts the connection.
-    let sender = std::thread::spawn(move || {
-        runtime.block_on(async {
-            let channel = tonic::transport::Endpoint::from_shared(format!("http://{address}")).unwrap().connect().await.unwrap();
-            let mut client = tensorpen_proto::worker_client::WorkerClient::new(channel);
-            tokio::select! { outcome = client.upload(stalled) => panic!("{outcome:?}"), _ = stopped => {} }
-        });
-    });
     // Five more MiB fit only while the budget is free of the stalled eight.
-    let fits = async |raw: &mut Raw| {
-        raw.upload(2, 5 * MIB / 4, &[]).await.unwrap_err().code() == Code::InvalidArgument
-    };
-    let becomes = async |raw: &mut Raw, wanted: bool| {
-        while fits(raw).await != wanted {
-            sleep(Duration::from_millis(100)).await;
+    let becomes = async |raw: &mut Raw, fits: bool| {
+        while (raw.upload(2, 5 * MIB / 4, &[]).await.unwrap_err().code() == INVALID.0) != fits {
+            sleep(Duration::from_millis(20)).await;
         }
     };
-    sleep(Duration::from_millis(300)).await;
-    timeout(Duration::from_secs(30), becomes(&mut raw, false)).await.unwrap();
-    drop(stop);
-    sender.join().unwrap();
-    timeout(Duration::from_secs(30), becomes(&mut raw, true)).await.unwrap();
-
-    assert_refused(raw.download(1).await, Code::NotFound, "NotFound", "no tensor");
+    let proxy = Proxy::to(&worker.address);
+    for cuts in [true, false] {
+        let mut client = connect(&proxy.address).await;
+        let (more, rest) = tokio::sync::mpsc::unbounded_channel();
+        let rest = tokio_stream::wrappers::UnboundedReceiverStream::new(rest);
+        let stalled = tokio_stream::iter(raw.upload_messages(1, len, half)).chain(rest);
+        proxy.take_traffic();
+        let sender = tokio::spawn(async move { client.upload(stalled).await });
+        while proxy.traffic().up < half.len() as u64 {
+            sleep(Duration::from_millis(20)).await;
+        }
+        timeout(PATIENCE, becomes(&mut raw, false)).await.unwrap();
+        if cuts {
+            proxy.cut();
+        } else {
+            sender.abort();
+            drop(more);
+        }
+        timeout(PATIENCE, becomes(&mut raw, true)).await.unwrap();
+    }
+    assert_refused(raw.download(1).await, NOT_FOUND, "1:0");
     raw.upload(1, len, &data).await.unwrap();
     assert!(raw.download(1).await.unwrap() == data);
 }
 
 #[tokio::test]
+async fn a_download_starts_at_its_offset_and_an_upload_replaces_nothing() {
+    let worker = worker(&[]);
+    let mut raw = Raw::open(&worker, 1, 0).await;
+    let data: Vec<u8> = (0..MIB).map(|index| (index % 251) as u8).collect();
+    raw.upload(1, MIB / 4, &data).await.unwrap();
+    assert_refused(raw.upload(1, 1, &[0; 4]).await, INVALID, "in use");
+    for offset in [0, 1, MIB / 2 + 3, MIB] {
+        assert!(raw.download_from(1, offset as u64).await.unwrap() == data[offset..], "{offset}");
+    }
+    for offset in [MIB as u64 + 1, u64::MAX] {
+        assert_refused(raw.download_from(1, offset).await, INVALID, "offset");
+    }
+}
+
+#[tokio::test]
 async fn unread_downloads_hold_up_no_control_message() {
     let worker = worker(&[]);
-    let mut raw = with_module(&worker).await;
-    let mut bulk = Raw { client: connect(&worker).await, ..raw };
+    let mut raw = Raw::with_module(&worker).await;
+    let mut bulk = Raw { client: connect(&worker.address).await, ..raw.clone() };
     bulk.upload(1, 8 * MIB, &vec![0; 32 * MIB]).await.unwrap();
     let mut unread = Vec::new();
     for _ in 0..16 {
-        unread.push(bulk.start_download(1).await.unwrap());
+        unread.push(bulk.start_download(1, 0).await.unwrap());
     }
     let control = async {
-        let mut queue =
-            raw.enqueue(vec![instantiate(1, "total"), store(2, &[1.0]), long_run(3, 1, 2)]).await;
-        raw.client.keep_alive(raw.context).await.unwrap();
-        queue.send(vec![Kind::Cancel(handle(3).unwrap())]);
-        queue.replies(1).await.unwrap().remove(0).error.unwrap().kind
+        let items = vec![instantiate(2, "total"), store(3, &[1.0]), long_run(4, 2, 3)];
+        let mut queue = raw.enqueue(items).await;
+        raw.client.keep_alive(raw.context.clone()).await.unwrap();
+        queue.send(vec![Kind::Cancel(4)]);
+        queue.replies(2).await.unwrap().remove(1)
     };
-    assert_eq!(timeout(Duration::from_secs(10), control).await.unwrap(), "Cancelled");
+    assert_eq!(kind(&timeout(Duration::from_secs(10), control).await.unwrap()), "Cancelled");
 }
