@@ -1,10 +1,12 @@
-//! Prints each speed and memory figure beside its baseline. Arguments pick groups by name.
+//! Prints each speed and memory figure beside its baseline. Arguments pick groups by name, or by
+//! what stands before a name's hyphen.
 
 mod bare;
 mod calls;
 mod eager;
 mod kernels;
 mod peer;
+mod remote;
 mod report;
 mod tenants;
 mod tensors;
@@ -27,6 +29,11 @@ const GROUPS: &[Group] = &[
     ("fairness", tenants::fairness),
     ("contexts", tenants::contexts),
     ("tensorflow", eager::scalar_add),
+    ("remote-call", remote::scalar_call),
+    ("remote-chain", remote::chain),
+    ("remote-bulk", remote::bulk),
+    ("remote-huge", remote::huge),
+    ("remote-busy", remote::call_during_bulk),
 ];
 
 fn builder() -> ContextBuilder {
@@ -39,12 +46,17 @@ fn bench_module(context: &Context) -> Result<Module> {
 
 fn main() -> Result {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|(known, _)| known != name))
+    if chosen == [remote::baselines::SERVE] {
+        return remote::baselines::serve();
+    }
+    let picks = |arg: &str, name: &str| arg == name || name.split('-').next() == Some(arg);
+    if let Some(unknown) =
+        chosen.iter().find(|arg| GROUPS.iter().all(|(name, _)| !picks(arg, name)))
     {
         let known: Vec<_> = GROUPS.iter().map(|(name, _)| name).collect();
         return Err(format!("no group is named {unknown}; there are {known:?}").into());
     }
     report::header();
-    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
+    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|arg| picks(arg, name));
     GROUPS.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(_, run)| run())
 }
