@@ -101,8 +101,8 @@ impl FromStr for Cluster {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        let Document { cluster, task } = if text.trim_start().starts_with('{') {
-            serde_json::from_str(text).map_err(|error| bad_cluster(error.to_string()))?
+        let Document { cluster, task } = if after_comments(text).starts_with('{') {
+            serde_json::from_str(text).map_err(|error| bad_json(text, &error))?
         } else {
             toml::from_str(text).map_err(|error| {
                 let line = line_at(text, error.span().map_or(0, |span| span.start));
@@ -123,6 +123,30 @@ impl FromStr for Cluster {
             cluster.own_task = Some(task);
         }
         Ok(cluster)
+    }
+}
+
+/// Skips comments as people write them in either format.
+fn after_comments(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start();
+        let end = match text.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => "\n",
+            [b'/', b'*', ..] => "*/",
+            _ => return text,
+        };
+        text = text.split_once(end).map_or("", |(_, rest)| rest);
+    }
+}
+
+fn bad_json(text: &str, error: &serde_json::Error) -> Error {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    match line.as_bytes().get(error.column().saturating_sub(1)..) {
+        Some([b'#', ..] | [b'/', b'/' | b'*', ..]) if error.is_syntax() => bad_cluster(format!(
+            "JSON has no comments: remove the one at line {}, or write the file as TOML",
+            error.line()
+        )),
+        _ => bad_cluster(error.to_string()),
     }
 }
 

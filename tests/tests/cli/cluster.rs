@@ -53,6 +53,9 @@ fn a_wrong_file_names_the_line_and_the_cause() {
             "[cluster]\nps = [\"127.0.0.1:1\"]\n[task]\ntype = \"ps\"\nindex = 1",
             ["task:1", "which has"],
         ),
+        ("// ours\n{\"cluster\": {}}", ["line 1", "JSON has no comments"]),
+        ("\n# ours\r\n/* all\nof it */ {}", ["line 2", "JSON has no comments"]),
+        ("{\"cluster\": {\n\"ps\": [] // none\n}}", ["line 2", "JSON has no comments"]),
         ("worker = [\"127.0.0.1:1\"]", ["no tasks", "[cluster]"]),
     ] {
         fs::write(folder.path("wrong"), text).unwrap();
