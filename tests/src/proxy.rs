@@ -158,7 +158,7 @@ impl Proxy {
         });
     }
 
-    /// Holds back what goes this way, until [`heal`](Self::heal).
+    /// Holds back what goes this way.
     pub fn stall(&self, way: Way) {
         self.change(|state| state.lanes[way as usize].is_stalled = true);
     }
@@ -166,6 +166,10 @@ impl Proxy {
     /// Stalls this way once that many more bytes have passed.
     pub fn stall_after(&self, way: Way, bytes: u64) {
         self.change(|state| state.lanes[way as usize].planned = Some((bytes, Fault::Stall)));
+    }
+
+    pub fn resume(&self, way: Way) {
+        self.change(|state| state.lanes[way as usize].is_stalled = false);
     }
 
     pub fn is_stalled(&self, way: Way) -> bool {

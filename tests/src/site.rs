@@ -79,13 +79,14 @@ pub struct Setup {
     builder: ContextBuilder,
     flags: Vec<String>,
     is_proxied: bool,
+    each_with: usize,
 }
 
 impl Place {
     pub fn setup(self) -> Setup {
         let builder = Context::builder().cache_dir(cache_dir());
         let (limits, flags) = (Limits::default(), Vec::new());
-        Setup { place: self, devices: 1, limits, builder, flags, is_proxied: false }
+        Setup { place: self, devices: 1, limits, builder, flags, is_proxied: false, each_with: 1 }
     }
 
     /// One device and the default settings.
@@ -103,6 +104,11 @@ impl Setup {
 
     pub fn devices(self, devices: usize) -> Self {
         Self { devices, ..self }
+    }
+
+    /// Gives each worker of a cluster this many devices.
+    pub fn each_with(self, devices: usize) -> Self {
+        Self { each_with: devices, ..self }
     }
 
     /// Puts a proxy before each worker. Its peers go through that too.
@@ -136,7 +142,7 @@ impl Setup {
             match self.place {
                 Place::Local => (0, 0),
                 Place::Worker => (1, self.devices),
-                Place::Cluster => (self.devices, 1),
+                Place::Cluster => (self.devices, self.each_with),
             },
         );
         let local = if place == Place::Local { self.devices } else { 1 };

@@ -1,0 +1,77 @@
+//! A context lives for as long as its client renews it.
+
+use std::{fs, process::Stdio, thread, time::Duration};
+
+use tensorpen::{ErrorKind, write_tensors};
+use tensorpen_tests::{Place, guest, scratch, tensorpen};
+
+use crate::{
+    MIB, cluster, patient_cluster, ramp,
+    support::{Fails, Probe, Yields, eventually, int},
+};
+
+const LARGE: u64 = 48 * MIB;
+
+#[test]
+fn an_idle_client_keeps_its_context() {
+    let probe = Probe::new(cluster(1).flag("--limit", "lease=2s"));
+    let x = probe.tensor(ramp(MIB, 1, 0));
+    thread::sleep(Duration::from_secs(5));
+    assert!(probe.step(x, "").outcome().unwrap() == ramp(MIB, 1, 0));
+}
+
+#[test]
+fn a_client_that_was_away_too_long_has_lost_its_handles_and_can_go_on() {
+    let probe = Probe::new(patient_cluster(2).limit("lease", "2s")).warmed(&["step"]);
+    let (worker, kept) = (&probe.workers[0], probe.on(1, "step").arg(ramp(MIB, 1, 0)).one());
+    let before = worker.resident_bytes();
+    let (x, variable) = (probe.tensor(ramp(LARGE, 1, 0)), probe.variable(int(1)));
+    let (_gate, running) = probe.held(1);
+    assert!(worker.resident_bytes() > before + LARGE / 2);
+    probe.proxies[0].go_down();
+    eventually("the lease ends", || worker.resident_bytes() < before + LARGE / 2);
+    probe.proxies[0].heal();
+
+    let facts = ["lease"];
+    running.wait().fails(ErrorKind::ContextExpired, &facts);
+    x.fetch().fails(ErrorKind::ContextExpired, &facts);
+    probe.step(&x, "").fails(ErrorKind::ContextExpired, &facts);
+    probe.on(1, "step").arg(&x).fails(ErrorKind::ContextExpired, &facts);
+    (&variable).outcome().fails(ErrorKind::ContextExpired, &facts);
+    assert!(probe.step(&kept, "").outcome().unwrap() == ramp(MIB, 1, 0));
+    assert_eq!(probe.on(1, "relay").arg(int(2)).attr("device", probe.device(0)).int(), 2);
+}
+
+#[test]
+fn a_killed_clients_tensors_end_with_its_lease() {
+    let folder = scratch();
+    let setup = Place::Worker.setup().dir(folder.path(), true);
+    let probe = Probe::new(setup).warmed(&["step"]);
+    let worker = &probe.workers[0];
+    let before = worker.resident_bytes();
+    write_tensors(folder.path().join("x.npy"), &[(String::new(), ramp(LARGE, 1, 0))]).unwrap();
+    let gate = folder.path().join("gate");
+    let mut run = tensorpen();
+    run.arg("run").arg(format!("{}:step", guest("guest-probe").display())).current_dir(&folder);
+    run.args(["x.npy", "--connect", &worker.address, "--limit", "lease=2s", "--attr"]);
+    let mut client =
+        run.arg(format!("script=gate {}", gate.display())).stdin(Stdio::null()).spawn().unwrap();
+    eventually("the call runs", || fs::exists(gate.with_extension("reached")).unwrap());
+    assert!(worker.resident_bytes() > before + LARGE / 2);
+    client.kill().unwrap();
+    client.wait().unwrap();
+    eventually("the lease ends", || worker.resident_bytes() < before + LARGE / 2);
+}
+
+#[test]
+fn a_context_that_is_dropped_frees_its_workers_at_once() {
+    let site = cluster(2).start();
+    let resident = || site.workers.iter().map(|worker| worker.resident_bytes()).sum::<u64>();
+    let (before, other) = (resident(), site.neighbour());
+    let x = other.tensor(ramp(LARGE, 1, 0));
+    let copy = x.copy_to(&other.device(1)).unwrap();
+    assert!(resident() > before + LARGE * 3 / 2);
+    drop(other);
+    eventually("both are freed", || resident() < before + LARGE / 2);
+    copy.fetch().fails(ErrorKind::Closed, &[]);
+}
