@@ -6,11 +6,15 @@ use tensorpen_tests::{Run, guest};
 
 use crate::Folder;
 
+fn hex_hash(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 #[test]
 fn a_module_shows_its_hash_imports_and_signatures() {
     let folder = Folder::new();
     let wasm = fs::read(guest("guest-score")).unwrap();
-    let hash: String = Sha256::digest(&wasm).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex_hash(&wasm);
     fs::write(folder.path("no-extension"), &wasm).unwrap();
     let printed = folder.command("inspect no-extension").succeeds().stdout;
     for part in [
@@ -30,12 +34,52 @@ fn a_module_shows_its_hash_imports_and_signatures() {
 #[test]
 fn one_function_can_be_shown_alone() {
     let folder = Folder::new();
-    folder.prints("inspect guest.wat:same", "same(x: any) -> x: any\n    Red\\u{1b}[31m.\n");
-    folder.prints("inspect guest.wat:forward", "forward(x: any) -> x: any\n  calls: next\n");
-    let kept = "kept() -> words: text\n  init: keep(blob: bytes, more: string)\n";
-    folder.prints("inspect guest.wat:kept", kept);
+    for (name, signature) in [
+        ("same", "same(x: any) -> x: any\n    Red\\u{1b}[31m.\n"),
+        ("forward", "forward(x: any) -> x: any\n  calls: next\n"),
+        ("kept", "kept() -> words: text\n  init: keep(blob: bytes, more: string)\n"),
+    ] {
+        let printed = folder.command(&format!("inspect guest.wat:{name}")).succeeds().stdout;
+        assert_eq!(printed.split_once("\nhash: ").unwrap().0, signature);
+    }
     assert!(folder.command("inspect ops:Add").succeeds().stdout.starts_with("Add("));
     assert!(folder.command("inspect examples").succeeds().stdout.contains("\nnearest("));
+}
+
+#[test]
+fn a_function_shows_what_would_be_shipped() {
+    let folder = Folder::new();
+    let modules = [
+        wat::parse_file(folder.path("guest.wat")).unwrap(),
+        fs::read(guest("guest-bench")).unwrap(),
+    ];
+    fs::write(folder.path("bench.wasm"), &modules[1]).unwrap();
+    let [outer, inner] = modules.each_ref().map(|wasm| hex_hash(wasm));
+    let function = "guest.wat:forward --bind next=bench.wasm:double";
+    let ran = &folder.json(&format!("run {function} [1.0]"))["record"]["function_hash"];
+    let double = &folder.json("run bench.wasm:double [1.0]")["record"]["function_hash"];
+    assert_eq!(
+        folder.json(&format!("inspect {function}"))["ships"],
+        json!([
+            {"kind": "entry", "hash": ran, "name": "forward", "module": outer},
+            {"kind": "callee", "hash": double, "name": "double", "module": inner},
+            {"kind": "module", "hash": inner, "size": modules[1].len()},
+            {"kind": "module", "hash": outer, "size": modules[0].len()},
+        ])
+    );
+    let printed = folder.command(&format!("inspect {function} [1.0]")).succeeds();
+    let line =
+        format!("\n  callee  {:.12}  double, in module {inner:.12}\n", double.as_str().unwrap());
+    assert!(printed.stdout.contains(&line), "{}", printed.stdout);
+    assert_eq!(printed.stderr, "note: sent with each call, and not listed: `x`\n");
+
+    let printed = folder.command("inspect guest.wat:kept blob=[1,2,3] --attr more=a").succeeds();
+    assert!(printed.stdout.ends_with("  u8[3], 3 B\n"), "{}", printed.stdout);
+    let train = folder.command("inspect examples:train").succeeds().stdout;
+    assert_eq!(train.matches("\n  callee  ").count(), 2, "{train}");
+    assert!(folder.command("inspect guest.wat:forward").succeeds().stderr.contains("--bind next="));
+    folder.fails("inspect guest.wat:same --bind next=ops:Neg", 1, "next");
+    folder.fails("inspect digits.npz digits.npz", 2, "one tensor file");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod guest;
 mod inputs;
 mod inspect;
 mod output;
+mod remote;
 mod workers;
 
 use std::{fs, path::PathBuf, process::Command};

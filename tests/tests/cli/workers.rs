@@ -30,7 +30,7 @@ pub fn start_worker(command: &mut Command) -> (Started, String) {
 }
 
 #[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
         assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
@@ -39,7 +39,7 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
 }
 
 /// The living processes whose working folder this is.
-fn processes_in(folder: &Folder) -> usize {
+pub fn processes_in(folder: &Folder) -> usize {
     let folders = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path().join("cwd"));
     folders.filter(|cwd| fs::read_link(cwd).is_ok_and(|cwd| cwd == folder.path(""))).count()
 }

@@ -46,6 +46,7 @@ Examples:
 Examples:
   tensorpen inspect scoring.wasm
   tensorpen inspect ops:Softmax
+  tensorpen inspect pipeline.wasm:serve --bind model=scoring.wasm:score
   tensorpen inspect weights.safetensors")]
     Inspect(InspectArgs),
 
@@ -117,23 +118,8 @@ pub struct CallArgs {
     /// no name
     pub function: OsString,
 
-    #[arg(
-        value_name = "INPUT",
-        allow_negative_numbers = true,
-        help = "\
-[PARAM=]FILE or [PARAM=]LITERAL, such as x=x.npy or x='[[1, 2], [3, 4]]'. The members of an .npz or \
-.safetensors file go to the parameters of their names, and PARAM=FILE:MEMBER picks one. PARAM=@FILE \
-gives bytes or text. Repeat a PARAM to fill a list"
-    )]
-    pub inputs: Vec<OsString>,
-
-    /// Set an attribute, such as k=3 or axes=0,1
-    #[arg(long = "attr", value_name = "NAME=VALUE", value_parser = pair)]
-    pub attrs: Vec<(String, String)>,
-
-    /// Fill a slot that the function calls
-    #[arg(long = "bind", value_name = "SLOT=FUNCTION", value_parser = pair)]
-    pub callees: Vec<(String, String)>,
+    #[command(flatten)]
+    pub given: Given,
 
     /// Print one JSON object, also on failure
     #[arg(long)]
@@ -169,10 +155,36 @@ gives bytes or text. Repeat a PARAM to fill a list"
     pub credentials: Credentials,
 }
 
+// What a function is given.
+#[derive(Args)]
+pub struct Given {
+    #[arg(
+        value_name = "INPUT",
+        allow_negative_numbers = true,
+        help = "\
+[PARAM=]FILE or [PARAM=]LITERAL, such as x=x.npy or x='[[1, 2], [3, 4]]'. The members of an .npz or \
+.safetensors file go to the parameters of their names, and PARAM=FILE:MEMBER picks one. PARAM=@FILE \
+gives bytes or text. Repeat a PARAM to fill a list"
+    )]
+    pub inputs: Vec<OsString>,
+
+    /// Set an attribute, such as k=3 or axes=0,1
+    #[arg(long = "attr", value_name = "NAME=VALUE", value_parser = pair)]
+    pub attrs: Vec<(String, String)>,
+
+    /// Fill a slot that the function calls
+    #[arg(long = "bind", value_name = "SLOT=FUNCTION", value_parser = pair)]
+    pub callees: Vec<(String, String)>,
+}
+
 #[derive(Args)]
 pub struct InspectArgs {
-    /// A tensor file, a module, `ops` or `examples`. MODULE:NAME shows one function
+    /// A tensor file, a module, `ops` or `examples`. MODULE:NAME shows one function, and what
+    /// a worker would be sent for it
     pub file: OsString,
+
+    #[command(flatten)]
+    pub given: Given,
 
     /// Print one JSON object, also on failure
     #[arg(long)]

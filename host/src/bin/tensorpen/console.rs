@@ -12,10 +12,14 @@ use tracing_subscriber::{
     registry::LookupSpan,
 };
 
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    progress,
+};
 
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    progress::clear();
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -27,6 +31,7 @@ pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result
 
 pub fn to_stderr(text: impl fmt::Display) {
     let line = format!("{}\n", printable(&text.to_string()));
+    progress::clear();
     io::stderr().write_all(line.as_bytes()).ok();
 }
 

@@ -5,7 +5,7 @@ use std::{fmt, io, process::ExitCode};
 use serde_json::json;
 use tensorpen::{Error, ErrorKind};
 
-use crate::{console, json};
+use crate::{console, interrupt, json};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -56,6 +56,10 @@ impl Failure {
             Self::Reported => ExitCode::FAILURE,
             Self::Failed(error) => {
                 error.record().inspect(|record| console::show_log(record));
+                if let Some(status) = interrupt::status() {
+                    console::to_stderr("interrupted");
+                    return ExitCode::from(status);
+                }
                 console::to_stderr(format_args!("error: {error}"));
                 if let Some(hint) = hint(error) {
                     console::to_stderr(format_args!("hint: {hint}"));

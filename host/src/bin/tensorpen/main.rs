@@ -6,13 +6,16 @@ mod console;
 mod credentials;
 mod failure;
 mod inputs;
+mod interrupt;
 mod json;
 mod literal;
 mod logging;
 mod number;
 mod print;
+mod progress;
 mod session;
 mod settings;
+mod shipment;
 mod target;
 mod workers;
 

@@ -1,6 +1,6 @@
 //! A context with its workers, and one function made ready to call: what `run` and `bench` share.
 
-use std::ffi::OsStr;
+use std::sync::Arc;
 
 use tensorpen::{
     AttrValue, Call, Cluster, Context, Function, Tensor, TensorHandle, Variable,
@@ -11,6 +11,8 @@ use crate::{
     args::CallArgs,
     failure::{Failure, Result},
     inputs::Inputs,
+    interrupt::Watch,
+    progress,
     settings::Settings,
     target::Target,
     workers::{self, WorkerProcess},
@@ -20,7 +22,8 @@ use crate::{
 const MAIN_JOB: &str = "worker";
 
 pub struct Session {
-    pub context: Context,
+    _watch: Watch,
+    pub context: Arc<Context>,
     /// Whether its workers are ones that this run did not start.
     pub is_connected: bool,
     /// Empty for the context's default.
@@ -60,8 +63,10 @@ impl Session {
             Some(_) => settings.builder()?.token(&token),
             None => args.credentials.apply(settings.builder()?)?,
         };
-        let context = builder.trace(args.trace.is_some()).cluster(&cluster).build()?;
-        Ok(Self { context, is_connected, device: device(args, &cluster), _workers: workers })
+        let builder = progress::shown(builder).trace(args.trace.is_some());
+        let context = Arc::new(builder.cluster(&cluster).build()?);
+        let (_watch, device) = (Watch::over(&context)?, device(args, &cluster));
+        Ok(Self { _watch, context, is_connected, device, _workers: workers })
     }
 
     pub fn function(&self, args: &CallArgs) -> Result<Function> {
@@ -69,42 +74,20 @@ impl Session {
     }
 
     /// Binds the callees and what `init` takes, and makes the variables.
-    pub fn job(&self, args: &CallArgs, unbound: &Function, inputs: Inputs) -> Result<Job<'_>> {
-        let signature = unbound.signature();
-        let init = signature.init.as_deref();
-        let mut job = Job {
-            session: self,
-            function: unbound.clone(),
-            attrs: Vec::new(),
-            handles: Vec::new(),
-            variables: Vec::new(),
-            tensors: Vec::new(),
-        };
-        for (slot, callee) in &args.callees {
-            let callee = Target::parse(OsStr::new(callee)).function(&self.context)?;
-            job.function = job.function.bind(slot, &callee)?;
-        }
-        for (name, value) in inputs.attrs {
-            if init.is_some_and(|init| init.attrs.iter().any(|attr| attr.name == name)) {
-                job.function = job.function.bind(&name, value)?;
-            } else {
-                job.attrs.push((name, value));
-            }
-        }
+    pub fn job(&self, args: &CallArgs, unbound: &Function, mut inputs: Inputs) -> Result<Job<'_>> {
+        let function = inputs.bind_to(unbound, &args.given, &self.context)?;
+        let (mut variables, mut tensors) = (Vec::new(), Vec::new());
         for (name, tensor) in inputs.tensors {
-            let is_named = |param: &&Param| param.name == name;
-            match signature.params.iter().find(is_named) {
-                _ if init.is_some_and(|init| init.params.iter().any(|param| is_named(&param))) => {
-                    job.function = job.function.bind(&name, tensor)?;
-                }
+            match unbound.signature().params.iter().find(|param| param.name == name) {
                 Some(param) if matches!(param.kind, ParamKind::Variable(_)) => {
-                    job.variables
+                    variables
                         .push((param.clone(), self.context.variable_on(tensor, &self.device)?));
                 }
-                _ => job.tensors.push((name, tensor)),
+                _ => tensors.push((name, tensor)),
             }
         }
-        Ok(job)
+        let (attrs, handles) = (inputs.attrs, Vec::new());
+        Ok(Job { session: self, function, attrs, handles, variables, tensors })
     }
 
     pub fn save_trace(&self, args: &CallArgs) -> Result<()> {

@@ -66,7 +66,7 @@ fn cold_start<'a>(
     let loading = start.elapsed();
     let inputs = match inputs {
         Some(inputs) => inputs,
-        None => inputs.insert(Inputs::read(&args.call, function.signature())?),
+        None => inputs.insert(Inputs::read(&args.call.given, function.signature())?),
     };
     let mut job = session.job(&args.call, &function, inputs.clone())?;
     job.keep_tensors()?;

@@ -6,25 +6,39 @@ use std::{
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 use tensorpen::{
-    Context, Module, describe_tensors, printable,
+    Context, Function, Module, describe_tensors, printable,
     signature::{Access, Attr, DTypePattern, Param, ParamKind, Signature},
 };
 
 use crate::{
-    args::InspectArgs,
+    args::{Given, InspectArgs},
     console::{self, one_line},
     failure::{Failure, Result},
-    json,
+    inputs::Inputs,
+    json, shipment,
     target::Target,
 };
 
 pub fn inspect(args: &InspectArgs) -> Result<()> {
     let target = Target::parse(&args.file);
+    let given = &args.given;
+    let is_given = !(given.inputs.is_empty() && given.attrs.is_empty() && given.callees.is_empty());
     if !is_module(&target) {
+        if is_given {
+            return Err(Failure::usage(
+                "`inspect` takes one tensor file, and nothing to bind to it",
+            ));
+        }
         return tensor_file(&target, args.json);
     }
-    let module = target.module(&Context::builder().no_cache().build()?)?;
-    let chosen = target.name.map(|name| module.function(name)).transpose()?;
+    let context = Context::builder().no_cache().build()?;
+    let module = target.module(&context)?;
+    let chosen = match target.name {
+        None if is_given => Some(module.only_function()),
+        name => name.map(|name| module.function(name)),
+    };
+    let chosen = chosen.map(|function| bound(&function?, given, &context)).transpose()?;
+    chosen.iter().for_each(|function| note_empty_slots(function, &module, given));
     let signatures: Vec<&Signature> = match &chosen {
         Some(function) => vec![function.signature()],
         None => module.signatures().collect(),
@@ -35,15 +49,42 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
             "size": module.size(),
             "imports": module.imports(),
             "functions": signatures.into_iter().map(signature_json).collect::<Value>(),
+            "ships": chosen.as_ref().map(shipment::json),
         }));
     }
     console::to_stdout(|out| {
-        if chosen.is_some() {
-            return print_signature(out, signatures[0]);
+        if let Some(function) = &chosen {
+            print_signature(out, function.signature())?;
+            return shipment::print(out, function);
         }
         print_module(out, &module)?;
         signatures.iter().try_for_each(|one| writeln!(out).and_then(|()| print_signature(out, one)))
     })
+}
+
+/// The function as `run` would bind it.
+fn bound(function: &Function, given: &Given, context: &Context) -> Result<Function> {
+    let mut inputs = Inputs::read(given, function.signature())?;
+    let function = inputs.bind_to(function, given, context)?;
+    let (tensors, attrs) = (inputs.tensors.iter(), inputs.attrs.iter());
+    let mut rest: Vec<_> =
+        tensors.map(|(name, _)| name).chain(attrs.map(|(name, _)| name)).collect();
+    rest.dedup();
+    if !rest.is_empty() {
+        console::note(format_args!(
+            "sent with each call, and not listed: {}",
+            console::listed(rest)
+        ));
+    }
+    Ok(function)
+}
+
+fn note_empty_slots(function: &Function, module: &Module, given: &Given) {
+    for slot in &function.signature().callees {
+        if module.function(slot).is_err() && given.callees.iter().all(|(bound, _)| bound != slot) {
+            console::note(format_args!("`{slot}` is not bound; give `--bind {slot}=FUNCTION`"));
+        }
+    }
 }
 
 /// The content tells, as far as it can be looked at without using up a pipe.

@@ -36,7 +36,7 @@ pub fn run(args: &RunArgs) -> Result<()> {
     let session = Session::start(call, &call.settings)?;
     let function = session.function(call)?;
     let signature = function.signature();
-    let inputs = Inputs::read(call, signature)?;
+    let inputs = Inputs::read(&call.given, signature)?;
     let job = session.job(call, &function, inputs)?;
     if let Some(path) = &args.output {
         check_writable(path, &expected_dtypes(signature, &job))?;

@@ -7,15 +7,16 @@ use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
 use source::{Source, Value};
 use tensorpen::{
-    AttrValue, Tensor,
+    AttrValue, Context, Function, Tensor,
     signature::{Attr, Param, Signature, is_name},
 };
 
 use crate::{
-    args::CallArgs,
+    args::Given,
     console::{listed, note},
     failure::{Failure, Result},
     literal,
+    target::Target,
 };
 
 /// What a call is given. A list's name comes once for each item.
@@ -47,7 +48,7 @@ struct Slots<'a> {
 
 impl Inputs {
     /// Named inputs go first, then the members of archives. The others fill what is left, in order.
-    pub fn read(args: &CallArgs, signature: &Signature) -> Result<Self> {
+    pub fn read(args: &Given, signature: &Signature) -> Result<Self> {
         let attrs = attributes(&args.attrs, signature)?;
         let mut slots = Slots::new(signature);
         let (mut archives, mut unnamed) = (Vec::new(), Vec::new());
@@ -65,6 +66,29 @@ impl Inputs {
         archives.into_iter().try_for_each(|archive| slots.fill_from(archive))?;
         slots.fill_in_order(unnamed)?;
         Ok(Self { tensors: dtypes::settle(slots.slots)?, attrs })
+    }
+
+    /// Binds the callees, and takes out and binds what the function's `init` needs.
+    pub fn bind_to(
+        &mut self,
+        unbound: &Function,
+        args: &Given,
+        context: &Context,
+    ) -> Result<Function> {
+        let mut function = unbound.clone();
+        for (slot, callee) in &args.callees {
+            function = function.bind(slot, Target::parse(OsStr::new(callee)).function(context)?)?;
+        }
+        let Some(init) = &unbound.signature().init else { return Ok(function) };
+        let is_attr = |name: &str| init.attrs.iter().any(|attr| attr.name == name);
+        for (name, value) in self.attrs.extract_if(.., |(name, _)| is_attr(name)) {
+            function = function.bind(&name, value)?;
+        }
+        let is_param = |name: &str| init.params.iter().any(|param| param.name == name);
+        for (name, tensor) in self.tensors.extract_if(.., |(name, _)| is_param(name)) {
+            function = function.bind(&name, tensor)?;
+        }
+        Ok(function)
     }
 }
 
