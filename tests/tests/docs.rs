@@ -87,6 +87,11 @@ fn the_cache_pages_commands_work() {
 }
 
 #[test]
+fn the_remote_pages_commands_work() {
+    check("docs/remote.md");
+}
+
+#[test]
 fn the_readmes_function_is_the_one_that_the_tests_build() {
     let source = page("tests/guests/rust/score/src/lib.rs");
     assert!(page("README.md").contains(&format!("```rust\n{source}```")));
