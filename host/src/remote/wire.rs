@@ -19,6 +19,9 @@ const MAX_STATUS_TEXT: usize = 3800;
 const MAX_LOG: usize = 2 << 20;
 
 const MAX_MESSAGE_TEXT: usize = 60_000;
+/// What is kept of a peer's backtrace, and of each name in it or in a record.
+const MAX_FRAMES: usize = 64;
+const MAX_NAME: usize = 1024;
 const MAX_DEVICES: u32 = 1024;
 const MAX_TASK_NAME: usize = 256;
 
@@ -175,7 +178,7 @@ pub fn usage_to_wire(mut usage: Usage) -> pb::Usage {
 
 pub fn usage(usage: Option<pb::Usage>) -> Usage {
     let usage = usage.unwrap_or_default();
-    Usage {
+    let mut usage = Usage {
         queue_time: Duration::from_nanos(usage.queue_ns),
         compile_time: Duration::from_nanos(usage.compile_ns),
         run_time: Duration::from_nanos(usage.run_ns),
@@ -184,8 +187,10 @@ pub fn usage(usage: Option<pb::Usage>) -> Usage {
         compiled: usage.compiled,
         warm: usage.warm,
         log: printable(&usage.log).into_owned(),
-        log_dropped: usage.log_dropped,
-    }
+        log_dropped: usage.log_dropped.min(u64::MAX >> 16),
+    };
+    usage.keep_log_tail(MAX_LOG);
+    usage
 }
 
 /// `start` is when the call that is being answered was submitted.
@@ -206,7 +211,7 @@ pub fn record_to_wire(record: CallRecord, start: Instant) -> pb::Record {
 pub fn record(wire: pb::Record, start: Instant) -> Option<CallRecord> {
     // Workers number their calls themselves, and those must not pass for the client's.
     let foreign = |id: u64| id | 1 << 63;
-    let one_line = |text: &str| printable(text).replace('\n', " ").into();
+    let one_line = |text: &str| printable(&format!("{text:.MAX_NAME$}")).replace('\n', " ").into();
     Some(CallRecord {
         id: foreign(wire.id),
         parent: wire.parent.map(foreign),
@@ -260,8 +265,10 @@ pub fn abridge(reply: &mut pb::Reply) {
 }
 
 pub fn error(wire: pb::Error, start: Instant) -> Error {
-    let error = Error::new(kind(&wire.kind).unwrap_or(ErrorKind::Internal), wire.message)
-        .with_backtrace(wire.backtrace);
+    let message = format!("{:.MAX_MESSAGE_TEXT$}", wire.message);
+    let frames = wire.backtrace.iter().take(MAX_FRAMES).map(|frame| format!("{frame:.MAX_NAME$}"));
+    let error =
+        Error::new(kind(&wire.kind).unwrap_or(ErrorKind::Internal), message).with_backtrace(frames);
     match wire.origin.and_then(|origin| record(origin, start)) {
         Some(origin) => error.or_record(&origin),
         None => error,

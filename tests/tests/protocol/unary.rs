@@ -111,7 +111,7 @@ async fn a_wrong_request_is_refused_by_its_cause() {
         ),
         (|call| call.inputs.clear(), INVALID, "`x`"),
         (|call| call.inputs[0].tensor = None, INVALID, "tensor"),
-        (|call| call.inputs[0].tensor.as_mut().unwrap().r#type = vector_type(2), INVALID, "bytes"),
+        (|call| call.inputs[0].tensor.as_mut().unwrap().r#type = vector_type(2), INVALID, "has 1"),
         (|call| call.attributes = linger(), INVALID, "linger_ms"),
         (|call| call.parts[0].chunk.truncate(9), INVALID, "only"),
     ];

@@ -199,7 +199,7 @@ fn a_workers_text_stays_text_and_is_bounded() {
         reply.usage = Some(usage);
     });
     let log = step.call().device("/job:worker").arg(ints(&[1])).run().unwrap().record().usage.log;
-    assert!(!log.contains('\u{1b}') && log.len() <= 1 << 20);
+    assert!(!log.contains('\u{1b}') && log.len() <= 2 << 20);
 }
 
 #[test]

@@ -139,7 +139,9 @@ impl Link {
         let broken = || dial::failure(status, &self.address);
         let error = wire::malformed(status).map_or_else(broken, wire::bad_reply);
         match error.kind() {
-            ErrorKind::WorkerRestarted | ErrorKind::ContextExpired => error.about(&self.address),
+            ErrorKind::WorkerRestarted | ErrorKind::ContextExpired | ErrorKind::Unsupported => {
+                error.about(&self.address)
+            }
             _ => error,
         }
     }

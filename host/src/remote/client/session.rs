@@ -93,7 +93,8 @@ impl Session {
         Ok(Arc::new(Self {
             link: link.clone(),
             context: pb::ContextRef { id, incarnation, secret },
-            cpu_devices: wire::device_count(created.cpu_devices).map_err(wire::bad_reply)?,
+            cpu_devices: wire::device_count(created.cpu_devices)
+                .map_err(|error| wire::bad_reply(error).about(&link.address))?,
             bulk: link.connect(Lane::Bulk)?,
             shipped: Shipped::default(),
             window: Arc::new(Semaphore::new(created.queue_size.clamp(1, 1 << 26) as usize)),
