@@ -1,4 +1,4 @@
-"""Asks a worker for its status with grpcio, mutual TLS and a token. Usage: secure_client.py ADDRESS"""
+"""Asks for the status with grpcio, mutual TLS and a token. Usage: secure_client.py ADDRESS"""
 
 import sys
 from pathlib import Path

@@ -41,6 +41,7 @@ pub struct ContextBuilder {
     pub(crate) cache: CacheSettings,
     /// Contexts of one tenant share compiled code, and turns at the cores and the compiler.
     pub(crate) tenant: Option<Arc<str>>,
+    pub(crate) tenant_memory: Option<Arc<Budget>>,
     fallback: Option<Arc<dyn Fallback>>,
     pub(crate) on_record: Option<RecordHook>,
 }
@@ -64,6 +65,7 @@ impl Default for ContextBuilder {
             folders: Vec::new(),
             cache: CacheSettings::default(),
             tenant: None,
+            tenant_memory: None,
             fallback: None,
             on_record: None,
         }
@@ -162,7 +164,10 @@ impl ContextBuilder {
             threads: lease.threads(self.tenant.as_deref()),
             closed: Signal::default(),
         });
-        let (account, remaps) = (Account::new(&self.limits), !self.copies && pages::can_remap());
+        let (account, remaps) = (
+            Account::new(&self.limits, self.tenant_memory.clone()),
+            !self.copies && pages::can_remap(),
+        );
         let source = self.code_source()?;
         let engine = source.engine.clone();
         let sandboxes = Sandboxes::new(Policy {

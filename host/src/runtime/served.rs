@@ -16,7 +16,7 @@ use crate::{
     module::{Definition, ModuleCode},
     sandbox::Control,
     signature::Access,
-    tensor::Charged,
+    tensor::{Charge, Charged},
 };
 
 /// How a call that another process asked for differs from one of the context's own. It runs on a
@@ -45,8 +45,15 @@ pub(crate) struct Ending<'a> {
 }
 
 impl Call {
-    pub(crate) fn admit(self, served: Served) -> Result<Admitted> {
-        let mut request = self.into_request();
+    /// Without its share of the tenant's quota, the call is refused, and recorded as that.
+    pub(crate) fn admit(self, mut served: Served, quota: Result<Charge>) -> Result<Admitted> {
+        let (mut request, on_end) = (self.into_request(), served.on_end);
+        let quota = quota.map_err(|refusal| request.note_mistake(refusal));
+        served.on_end = Box::new(move |ending| {
+            // Whoever sees the reply must also find the quota free.
+            drop(quota);
+            on_end(ending);
+        });
         request.served = Some(Box::new(served));
         submission::admit_now(request, submission::Start::InPool)
     }

@@ -20,6 +20,8 @@ pub struct Budget {
     limit: AtomicU64,
     used: AtomicU64,
     reclaimers: Mutex<Vec<Weak<dyn Reclaim>>>,
+    /// A context's memory also counts against its tenant's.
+    tenant: Option<Arc<Budget>>,
 }
 
 /// A share of a budget, given back on drop.
@@ -30,7 +32,11 @@ pub struct Charge {
 
 impl Budget {
     pub fn new(limit: u64) -> Arc<Self> {
-        Arc::new(Self { limit: limit.into(), used: 0.into(), reclaimers: Mutex::default() })
+        Self::within(None, limit)
+    }
+
+    pub fn within(tenant: Option<Arc<Self>>, limit: u64) -> Arc<Self> {
+        Arc::new(Self { limit: limit.into(), used: 0.into(), reclaimers: Mutex::default(), tenant })
     }
 
     /// The memory of all contexts, and of tensors that are in none.
@@ -73,6 +79,7 @@ impl Budget {
     }
 
     pub fn add_reclaimer(&self, reclaimer: Weak<dyn Reclaim>) {
+        self.tenant.iter().for_each(|tenant| tenant.add_reclaimer(reclaimer.clone()));
         let mut reclaimers = self.reclaimers.lock();
         reclaimers.retain(|reclaimer| reclaimer.strong_count() > 0);
         reclaimers.push(reclaimer);
@@ -84,7 +91,7 @@ impl Budget {
 
     /// May run the reclaimers, so the caller must hold none of their locks.
     pub fn try_charge(self: &Arc<Self>, amount: u64) -> Option<Charge> {
-        self.take(amount).then(|| Charge { budget: self.clone(), amount })
+        self.take(amount).ok().map(|()| Charge { budget: self.clone(), amount })
     }
 
     /// Charges memory. `purpose` is the subject of the error's sentence.
@@ -94,15 +101,17 @@ impl Budget {
         Ok(charge)
     }
 
-    fn take(&self, amount: u64) -> bool {
+    /// Fails with the budget that is full.
+    fn take(&self, amount: u64) -> Result<(), &Self> {
         let limit = self.limit();
         let add = |used: u64| used.checked_add(amount).filter(|&total| total <= limit);
         while self.used.fetch_update(Relaxed, Relaxed, add).is_err() {
             if amount > limit || !self.reclaim() {
-                return false;
+                return Err(self);
             }
         }
-        true
+        let Some(tenant) = &self.tenant else { return Ok(()) };
+        tenant.take(amount).inspect_err(|_| _ = self.used.fetch_sub(amount, Relaxed))
     }
 
     #[cold]
@@ -114,22 +123,33 @@ impl Budget {
 
 impl Charge {
     pub fn grow(&mut self, bytes: u64, purpose: &str) -> Result<()> {
-        let budget = &self.budget;
-        if budget.take(bytes) {
+        let Err(full) = self.budget.take(bytes) else {
             self.amount += bytes;
             return Ok(());
-        }
-        let owner = if Arc::ptr_eq(budget, Budget::process()) { "process" } else { "context" };
-        let (needed, limit, used) = (size(bytes), size(budget.limit()), size(budget.used()));
-        let facts =
-            format!("{purpose} needs {needed}, but the {owner} may hold {limit} and holds {used}");
-        Err(Error::limit(facts, "memory_budget"))
+        };
+        let (needed, limit, used) = (size(bytes), size(full.limit()), size(full.used()));
+        let facts = |owner| format!("{purpose} needs {needed}, but the {owner} may hold {limit}");
+        Err(if std::ptr::eq(full, &**Budget::process()) {
+            // How much it holds would tell one tenant about the others.
+            Error::limit(
+                format!("{} and has not that much left", facts("process")),
+                "memory_budget",
+            )
+        } else if std::ptr::eq(full, &*self.budget) {
+            Error::limit(format!("{} and holds {used}", facts("context")), "memory_budget")
+        } else {
+            let remedy = "free some, or have the worker's operator raise the quota `memory`";
+            let message = format!("{} and holds {used}; {remedy}", facts("tenant"));
+            Error::new(ErrorKind::LimitExceeded, message)
+        })
     }
 
     fn shrink(&mut self, bytes: u64) {
         let bytes = bytes.min(self.amount);
         self.amount -= bytes;
-        self.budget.used.fetch_sub(bytes, Relaxed);
+        for budget in std::iter::once(&self.budget).chain(&self.budget.tenant) {
+            budget.used.fetch_sub(bytes, Relaxed);
+        }
     }
 }
 

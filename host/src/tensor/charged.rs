@@ -36,9 +36,12 @@ pub struct ChargedDraft {
 }
 
 impl Account {
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(limits: &Limits, tenant: Option<Arc<Budget>>) -> Self {
         Budget::process().raise_limit_to(limits.memory_budget);
-        Self { budget: Budget::new(limits.memory_budget), tensor_size: limits.tensor_size }
+        Self {
+            budget: Budget::within(tenant, limits.memory_budget),
+            tensor_size: limits.tensor_size,
+        }
     }
 
     fn charge(&self, dtype: DType, shape: &[usize]) -> Result<Arc<Share>> {

@@ -5,6 +5,7 @@ mod bare;
 mod calls;
 mod eager;
 mod kernels;
+mod lifecycle;
 mod peer;
 mod remote;
 mod report;
@@ -34,6 +35,7 @@ const GROUPS: &[Group] = &[
     ("remote-bulk", remote::bulk),
     ("remote-huge", remote::huge),
     ("remote-busy", remote::call_during_bulk),
+    ("lifecycle", lifecycle::start_and_idle),
 ];
 
 fn builder() -> ContextBuilder {

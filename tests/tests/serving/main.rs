@@ -5,7 +5,11 @@ mod connections;
 #[allow(dead_code)]
 #[path = "../runtime/support.rs"]
 mod expect;
+mod isolation;
 mod monitoring;
+mod peers;
+mod quotas;
+mod stopping;
 mod support;
 mod tls;
 mod tokens;

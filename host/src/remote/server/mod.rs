@@ -23,6 +23,7 @@ use std::{
 
 pub use config::{TenantConfig, WorkerConfig};
 use parking_lot::RwLock;
+pub use quotas::Quotas;
 pub use tenants::Caller;
 pub(crate) use tenants::Tenant;
 use tokio::{

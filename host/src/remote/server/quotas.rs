@@ -111,14 +111,32 @@ impl Quotas {
         Ok(())
     }
 
+    /// `evict` may free an unused module, and says whether it is worth calling again.
+    pub fn module(&self, mut evict: impl FnMut() -> bool) -> Result<Charge> {
+        loop {
+            match self.modules.try_charge(1) {
+                Some(charge) => return Ok(charge),
+                None if evict() => {}
+                None => return Err(self.too_many_modules()),
+            }
+        }
+    }
+
+    pub fn too_many_modules(&self) -> Error {
+        self.refusal(ErrorKind::LimitExceeded, &self.modules, "modules", "use fewer at once")
+    }
+
     fn take(&self, budget: &Arc<Budget>, name: &str) -> Result<Charge> {
-        budget.try_charge(1).ok_or_else(|| {
-            let (tenant, limit) = (&self.tenant, budget.limit());
-            let message = format!(
-                "the tenant `{tenant}` is at its quota on this worker, `{name}` = {limit}; try again \
-                 later, or have its operator raise that"
-            );
-            Error::new(ErrorKind::Busy, message)
-        })
+        let full = || self.refusal(ErrorKind::Busy, budget, name, "try again later");
+        budget.try_charge(1).ok_or_else(full)
+    }
+
+    fn refusal(&self, kind: ErrorKind, budget: &Budget, name: &str, remedy: &str) -> Error {
+        let (tenant, limit) = (&self.tenant, budget.limit());
+        let message = format!(
+            "the tenant `{tenant}` is at its quota on this worker, `{name}` = {limit}; {remedy}, \
+             or have the operator raise it"
+        );
+        Error::new(kind, message)
     }
 }

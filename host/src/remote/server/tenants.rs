@@ -14,6 +14,7 @@ use parking_lot::RwLock;
 use super::{ledger::Ledger, plan::TenantPlan, quotas::Quotas};
 use crate::{
     ContextBuilder, Error, ErrorKind, Result,
+    module::CacheKey,
     remote::{
         dial::Dialer,
         service::Holdings,
@@ -35,13 +36,45 @@ pub struct Caller {
 pub struct Tenant {
     pub name: Arc<str>,
     pub holdings: Holdings,
-    pub quotas: Quotas,
+    pub quotas: Arc<Quotas>,
     pub ledger: Arc<Ledger>,
     pub is_operator: AtomicBool,
     settings: RwLock<ContextBuilder>,
 }
 
 impl Tenant {
+    /// It holds nothing, but carries on the accounts of the `former` tenant of that name.
+    fn new(
+        name: &Arc<str>,
+        settings: ContextBuilder,
+        former: Option<&Self>,
+        draining: &Arc<Signal>,
+    ) -> Arc<Self> {
+        let new = || {
+            (Quotas::new(name.clone(), draining.clone()).into(), Ledger::new(name.clone()).into())
+        };
+        let (quotas, ledger) =
+            former.map_or_else(new, |old| (old.quotas.clone(), old.ledger.clone()));
+        let (name, holdings, settings) = (name.clone(), Holdings::default(), settings.into());
+        Arc::new(Self { name, holdings, quotas, ledger, is_operator: false.into(), settings })
+    }
+
+    /// False if it would lose a folder, which only closing its contexts can take from them.
+    fn update(&self, new: &ContextBuilder) -> bool {
+        if !self.settings.read().folders.iter().all(|grant| new.folders.contains(grant)) {
+            return false;
+        }
+        let old = std::mem::replace(&mut *self.settings.write(), new.clone());
+        let [before, after] = [&old, new].map(|all| {
+            let key = all.cache.key.as_ref().map(CacheKey::peer_token);
+            (&all.limits, &all.folders, all.threads, all.is_deterministic, &all.cache.dir, key)
+        });
+        if before != after {
+            self.holdings.retire_shelf();
+        }
+        true
+    }
+
     /// For a new context.
     pub fn settings(&self) -> ContextBuilder {
         self.settings_of(0)
@@ -50,6 +83,7 @@ impl Tenant {
     /// For the new context of this id, which shows in the log.
     pub fn settings_of(&self, context: u64) -> ContextBuilder {
         let mut settings = self.settings.read().clone();
+        settings.tenant_memory = Some(self.quotas.memory.clone());
         let (ledger, own_hook) = (self.ledger.clone(), settings.on_record.take());
         settings.on_record(move |record| {
             ledger.enter(context, record);
@@ -88,21 +122,17 @@ impl Tenants {
     pub fn replace(&mut self, plans: Vec<TenantPlan>, dialer: &Dialer, draining: &Arc<Signal>) {
         let mut old = std::mem::take(self);
         for plan in plans {
-            let tenant = old.by_name.remove(&plan.name).unwrap_or_else(|| {
-                Arc::new(Tenant {
-                    name: plan.name.clone(),
-                    holdings: Holdings::default(),
-                    quotas: Quotas::new(plan.name.clone(), draining.clone()),
-                    ledger: Ledger::new(plan.name.clone()).into(),
-                    is_operator: false.into(),
-                    settings: plan.settings.clone().into(),
-                })
-            });
+            let TenantPlan { name, mut settings, .. } = plan;
+            settings.dialer = dialer.clone();
+            let tenant = match old.by_name.get(&name).cloned() {
+                Some(tenant) if tenant.update(&settings) => {
+                    old.by_name.remove(&name);
+                    tenant
+                }
+                former => Tenant::new(&name, settings, former.as_deref(), draining),
+            };
             tenant.quotas.apply(plan.quotas);
             tenant.is_operator.store(plan.is_operator, Relaxed);
-            let mut settings = plan.settings;
-            settings.dialer = dialer.clone();
-            *tenant.settings.write() = settings;
             for (fingerprint, token) in plan.tokens {
                 let is_kept = |caller: &Caller| Arc::ptr_eq(&caller.tenant, &tenant);
                 let kept = old.callers.get(&fingerprint).is_some_and(is_kept);
@@ -114,7 +144,7 @@ impl Tenants {
                 });
                 self.callers.insert(fingerprint, caller);
             }
-            self.by_name.insert(plan.name, tenant);
+            self.by_name.insert(name, tenant);
         }
         old.callers.values().for_each(|caller| caller.revoked.raise());
         old.by_name.values().for_each(|tenant| tenant.holdings.close());

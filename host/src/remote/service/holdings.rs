@@ -48,7 +48,7 @@ impl Holdings {
         match &*shelf {
             Some(shelf) => Ok(shelf.clone()),
             None if holdings.contexts.lock().is_stopped => Err(stopping()),
-            None => Ok(shelf.insert(Shelf::new(tenant.settings())?).clone()),
+            None => Ok(shelf.insert(Shelf::new(tenant.settings(), tenant.quotas.clone())?).clone()),
         }
     }
 
@@ -90,6 +90,11 @@ impl Holdings {
             contexts.closed.pop_front();
         }
         contexts.closed.push_back(id);
+    }
+
+    /// Lets the next request make a shelf with the tenant's new settings. What is in use lives on.
+    pub fn retire_shelf(&self) {
+        let _retired = self.shelf.lock().take();
     }
 
     /// Ends the leases that have run out, and forgets what has long been unused.

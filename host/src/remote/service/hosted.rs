@@ -21,7 +21,7 @@ use crate::{
         FEATURES,
         client::{OwnWorker, Roster},
         names::{self, Names, OWN_ORIGIN},
-        server::Caller,
+        server::{Caller, Quotas},
         wire,
     },
     sandbox::Signal,
@@ -121,14 +121,17 @@ impl Hosted {
         })
     }
 
-    pub fn description(&self, incarnation: u64) -> pb::CreateContextResponse {
+    pub fn description(&self, incarnation: u64, quotas: &Quotas) -> pb::CreateContextResponse {
         let (devices, limits) = (&self.context.core.devices, self.context.limits());
         pb::CreateContextResponse {
             incarnation,
             cpu_devices: devices.iter().filter(|(_, device)| device.is_local()).count() as u32,
             lease_ms: limits.lease.as_millis() as u64,
             features: FEATURES.map(str::to_owned).into(),
-            queue_size: (limits.concurrent_calls + limits.queued_calls) as u64,
+            queue_size: quotas
+                .calls
+                .limit()
+                .min((limits.concurrent_calls + limits.queued_calls) as u64),
         }
     }
 

@@ -70,7 +70,10 @@ impl worker_server::Worker for Service {
         Pin<Box<dyn tokio_stream::Stream<Item = Result<pb::DownloadResponse, Status>> + Send>>;
 
     async fn call(&self, request: Request<pb::CallRequest>) -> Reply<pb::CallResponse> {
-        let (caller, request) = parts(request)?;
+        let time_left = unary::time_left_us(request.metadata());
+        let (caller, mut request) = parts(request)?;
+        let timeout = &mut request.options.get_or_insert_default().timeout_us;
+        *timeout = timeout.iter().copied().chain(time_left).min();
         reply(unary::call(&caller.tenant, request).await)
     }
 
@@ -95,7 +98,7 @@ impl worker_server::Worker for Service {
     ) -> Reply<pb::CreateContextResponse> {
         let (caller, request) = parts(request)?;
         let hosted = Holdings::create(&caller, self.incarnation, request);
-        reply(hosted.map(|hosted| hosted.description(self.incarnation)))
+        reply(hosted.map(|hosted| hosted.description(self.incarnation, &caller.tenant.quotas)))
     }
 
     async fn keep_alive(&self, request: Request<pb::ContextRef>) -> Reply<pb::Empty> {

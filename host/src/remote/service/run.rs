@@ -93,12 +93,14 @@ impl Reader {
             let (names, outbox) = (Arc::downgrade(&hosted.names), self.stream.outbox.clone());
             let replier =
                 Replier { op, core: hosted.context.core.clone(), names, outbox, was_quick };
-            if run.prepare { call.preparing() } else { call }.admit(Served {
+            let served = Served {
                 depth: run.depth as usize,
                 is_on_behalf: run.on_behalf && run.operation != 0,
                 collects: run.report_nested,
                 on_end: Box::new(|ending| replier.reply(ending)),
-            })
+            };
+            let quota = self.tenant.quotas.call(served.depth > 0 || served.is_on_behalf);
+            if run.prepare { call.preparing() } else { call }.admit(served, quota)
         });
 
         self.stream.outbox.expect();

@@ -2,7 +2,7 @@
 //! held and charged once. What no context uses is only a cache, and gives way to any other need.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -18,9 +18,10 @@ use crate::{
     module::Definition,
     remote::{
         manifest::{self, Blob},
+        server::Quotas,
         wire,
     },
-    tensor::{Budget, Footprint, Reclaim},
+    tensor::{Budget, Charge, Footprint, Reclaim},
     text::listed,
 };
 
@@ -68,12 +69,15 @@ pub struct Shelf {
     pub context: ServedContext,
     entries: Mutex<HashMap<ContentHash, Entry>>,
     tidied: Mutex<Instant>,
+    quotas: Arc<Quotas>,
 }
 
 struct Entry {
     thing: Thing,
     used: Instant,
     _footprint: Footprint,
+    /// A module's share of the quota `modules`.
+    _count: Option<Charge>,
 }
 
 #[derive(Clone)]
@@ -93,9 +97,9 @@ impl Entry {
 }
 
 impl Shelf {
-    pub fn new(settings: ContextBuilder) -> Result<Arc<Self>> {
+    pub fn new(settings: ContextBuilder, quotas: Arc<Quotas>) -> Result<Arc<Self>> {
         let (context, tidied) = (ServedContext::new(settings)?, Mutex::new(Instant::now()));
-        let shelf = Arc::new(Self { context, entries: Mutex::default(), tidied });
+        let shelf = Arc::new(Self { context, entries: Mutex::default(), tidied, quotas });
         for budget in [&shelf.context.core.account.budget, Budget::process(), Budget::mappings()] {
             budget.add_reclaimer(Arc::<Self>::downgrade(&shelf));
         }
@@ -114,7 +118,10 @@ impl Shelf {
         if self.get(hash).is_none() {
             let budget = &self.context.core.account.budget;
             let _footprint = Footprint::new(budget, (OVERHEAD + bytes) as u64, purpose)?;
-            let entry = Entry { thing, used: Instant::now(), _footprint };
+            let is_module = matches!(thing, Thing::Blob(Blob::Module(_)));
+            let _count =
+                is_module.then(|| self.quotas.module(|| self.free_module())).transpose()?;
+            let entry = Entry { thing, used: Instant::now(), _footprint, _count };
             self.entries.lock().entry(hash).or_insert(entry);
         }
         Ok(())
@@ -134,6 +141,11 @@ impl Shelf {
         manifest: pb::Manifest,
         declared: &[u8],
     ) -> Result<Arc<Definition>, Refusal> {
+        // Otherwise each module that the client sent would evict another.
+        let modules: HashSet<_> = manifest.functions.iter().map(|each| &each.module_hash).collect();
+        if modules.len() as u64 > self.quotas.modules.limit() {
+            return Err(self.quotas.too_many_modules().into());
+        }
         let (mut blobs, mut missing) = (HashMap::new(), BTreeSet::new());
         for hash in manifest::blobs(&manifest)? {
             match self.get(hash) {
@@ -166,7 +178,10 @@ impl Shelf {
 
     pub fn function(&self, hash: ContentHash) -> Result<Arc<Definition>, Refusal> {
         match self.get(hash) {
-            Some(Thing::Function(function)) => Ok(function),
+            Some(Thing::Function(function)) => {
+                self.get(function.module.hash);
+                Ok(function)
+            }
             _ => Err(Refusal::missing(vec![hash], "give the function's manifest")),
         }
     }
@@ -193,16 +208,41 @@ impl Shelf {
             self.context.core.scope.threads.io.spawn_blocking(move || drop(stale));
         }
     }
-}
 
-impl Reclaim for Shelf {
-    /// The least recently used of what nothing else holds.
-    fn reclaim(&self) -> bool {
+    /// Evicts the least recently used module that is held only to be quick. Failing that, it frees
+    /// something else of the tenant's that is idle, and which may be what holds one.
+    fn free_module(&self) -> bool {
+        let age = |entry: &Entry| match &entry.thing {
+            Thing::Blob(Blob::Module(code)) => Some((entry.used, code.hash)),
+            _ => None,
+        };
+        let modules: BTreeSet<_> = self.entries.lock().values().filter_map(age).collect();
+        let evict = |(_, module): (Instant, ContentHash)| {
+            while self
+                .evict(|thing| matches!(thing, Thing::Function(its) if its.module.hash == module))
+            {
+            }
+            self.context.forget_module(module);
+            self.evict(
+                |thing| matches!(thing, Thing::Blob(Blob::Module(code)) if code.hash == module),
+            )
+        };
+        modules.into_iter().any(evict) || self.quotas.memory.reclaim()
+    }
+
+    /// The least recently used of what is `wanted`, and which nothing else holds.
+    fn evict(&self, wanted: impl Fn(&Thing) -> bool) -> bool {
         let mut entries = self.entries.lock();
-        let unused = entries.iter().filter(|(_, entry)| !entry.is_in_use());
+        let unused = entries.iter().filter(|(_, entry)| wanted(&entry.thing) && !entry.is_in_use());
         let oldest = unused.min_by_key(|(_, entry)| entry.used).map(|(hash, _)| *hash);
         let evicted = oldest.and_then(|hash| entries.remove(&hash));
         drop(entries);
         evicted.is_some()
+    }
+}
+
+impl Reclaim for Shelf {
+    fn reclaim(&self) -> bool {
+        self.evict(|_| true)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use prost::Message;
 use tensorpen_proto::{self as pb, MAX_MESSAGE};
 use tokio::sync::oneshot;
+use tonic::metadata::MetadataMap;
 
 use super::{Holdings, receiving, run, shelf::Refusal};
 use crate::{
@@ -22,6 +23,22 @@ impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.cancel();
     }
+}
+
+/// The RPC's own deadline, which holds even if its client never gets to cancel it.
+pub fn time_left_us(metadata: &MetadataMap) -> Option<u64> {
+    let text = metadata.get("grpc-timeout")?.to_str().ok()?;
+    let (count, unit) = text.split_at_checked(text.len().checked_sub(1)?)?;
+    let nanos: u64 = match unit {
+        "H" => 3_600_000_000_000,
+        "M" => 60_000_000_000,
+        "S" => 1_000_000_000,
+        "m" => 1_000_000,
+        "u" => 1000,
+        "n" => 1,
+        _ => return None,
+    };
+    Some(count.parse::<u64>().ok()?.saturating_mul(nanos).div_ceil(1000))
 }
 
 pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallResponse, Refusal> {
@@ -46,8 +63,8 @@ pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallR
         let results = ending.outcome.as_ref().map_err(Error::clone).and_then(|r| run::tensors(r));
         drop(sender.send((results, wire::usage_to_wire(ending.record.usage.clone()))));
     });
-    let mut admitted =
-        call.admit(Served { depth: 0, is_on_behalf: false, collects: false, on_end })?;
+    let served = Served { depth: 0, is_on_behalf: false, collects: false, on_end };
+    let mut admitted = call.admit(served, tenant.quotas.call(false))?;
     let _cancel = CancelOnDrop(admitted.control());
     drop(admitted.take_handles());
     admitted.serve(false);
