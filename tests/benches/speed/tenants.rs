@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tensorpen::{Context, Function, Tensor};
+use tensorpen::{Call, Context, Function, Tensor};
 use tensorpen_tests::{Node, builtin_dir, repo_root};
 
 use crate::{
@@ -67,8 +67,8 @@ pub fn cache() -> Result {
     Ok(())
 }
 
-fn small_call(double: &Function) -> Result {
-    let call = double.call().device(WORKER).arg(Tensor::from_slice(&[2], &[1.0f32, 2.0])?);
+fn small_call(call: Call) -> Result {
+    let call = call.device(WORKER).arg(Tensor::from_slice(&[2], &[1.0f32, 2.0])?);
     assert_eq!(call.run()?.into_one()?.fetch()?.as_slice::<f32>()?, [2.0, 4.0]);
     Ok(())
 }
@@ -77,7 +77,7 @@ pub fn fairness() -> Result {
     let node = Node::with_tenants("", &["greedy", "modest"], &[]);
     let (greedy, modest) = (node.context_of("greedy"), node.context_of("modest"));
     let double = bench_module(&modest)?.function("double")?;
-    small_call(&double)?;
+    small_call(double.call())?;
     let hostile = greedy.register_file(repo_root().join("tests/guests/wat/hostile.wat"))?;
     let spin = hostile.function("spin")?;
     spin.call().device(WORKER).prepare()?;
@@ -85,22 +85,29 @@ pub fn fairness() -> Result {
         (0..64).map(|_| spin.call().device(WORKER).start()).collect::<tensorpen::Result<_>>()?;
 
     let mut random = fastrand::Rng::with_seed(1);
-    let mut times = Vec::new();
-    for _ in 0..1000 {
-        // Or else each call would begin just after a tick.
-        thread::sleep(Duration::from_micros(random.u64(..5000)));
-        let start = Instant::now();
-        small_call(&double)?;
-        times.push(start.elapsed().as_secs_f64() * 1e3);
+    // A worker starts a short warm call on its network thread. A fresh one must wait for the pool.
+    let mut times = [Vec::new(), Vec::new()];
+    for (times, is_fresh) in times.iter_mut().zip([false, true]) {
+        for _ in 0..1000 {
+            // Or else each call would begin just after a tick.
+            thread::sleep(Duration::from_micros(random.u64(..5000)));
+            let start = Instant::now();
+            small_call(if is_fresh { double.call().fresh() } else { double.call() })?;
+            times.push(start.elapsed().as_secs_f64() * 1e3);
+        }
     }
     for outputs in spinning {
         outputs.cancel();
         assert_eq!(outputs.wait().map_err(|e| e.kind()), Err(tensorpen::ErrorKind::Cancelled));
     }
-    times.sort_by(f64::total_cmp);
-    let name =
-        "99th percentile of a small remote call, beside 64 spinning guests of another tenant";
-    row(name, "ms", times[989], ("a time slice", TIME_SLICE_MS), Target::AtMost(3.0));
+    let names = [
+        "99th percentile of a small remote call, beside 64 spinning guests of another tenant",
+        "The same in a fresh instance, which waits for a turn in the pool",
+    ];
+    for (name, mut times) in names.into_iter().zip(times) {
+        times.sort_by(f64::total_cmp);
+        row(name, "ms", times[989], ("a time slice", TIME_SLICE_MS), Target::AtMost(3.0));
+    }
     Ok(())
 }
 
@@ -113,7 +120,7 @@ pub fn contexts() -> Result {
     let open = |_| {
         let context = node.context();
         let double = bench_module(&context)?.function("double")?;
-        small_call(&double).map(|()| (context, double))
+        small_call(double.call()).map(|()| (context, double))
     };
     let live: Vec<(Context, Function)> = (0..COUNT).map(open).collect::<Result<_>>()?;
     let each = (memory()? - before) / COUNT as f64;
