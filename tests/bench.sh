@@ -4,17 +4,17 @@ source "$(dirname "$0")/setup.sh"
 set_up_rust
 set_up_python
 
-# TensorFlow is a baseline, and has an environment of its own since it pins its own NumPy.
-if [[ ! -e $tools/peers/installed ]]; then
-    step "Installing TensorFlow"
-    "$tools/python/bin/python" -m venv "$tools/peers"
-    "$tools/peers/bin/python" -m pip install --quiet --no-cache-dir tensorflow-cpu==2.22.0 >&2
-    touch "$tools/peers/installed"
-fi
-
 # A thousand contexts take more descriptors than the usual soft limit.
 ulimit -n "$(ulimit -Hn)"
 
 tests/guests.sh
 cargo build --release
+build_wheel
+
+step "Installing the peers, and the wheel beside them"
+[[ -e $tools/peers/bin/python ]] || "$tools/python/bin/python" -m venv --without-pip "$tools/peers"
+pip_install "$tools/peers" --force-reinstall --no-deps "$wheel"
+pip_install "$tools/peers" --constraint tests/python/requirements.txt "${wheel}[dask,ray]" \
+    tensorflow-cpu==2.22.0 extism==1.1.1 extism-sys==1.41.0
+
 cargo bench -p tensorpen-tests --bench speed -- "$@"

@@ -17,11 +17,12 @@ guest_crates="$sdk $guests $(packages guest-sdk/macros)"
 step "Checking the layout of Rust, and linting Python"
 cargo fmt --all --check
 export RUFF_CACHE_DIR=$tools/ruff-cache MYPY_CACHE_DIR=$tools/mypy-cache
-mapfile -t python_files < <(find docs functions guest-sdk host proto tests -name '*.py')
+mapfile -t python_files < <(find docs functions guest-sdk host proto tests -name '*.py' -o -name '*.pyi')
 "$tools/python/bin/python" -m ruff check "${python_files[@]}"
 "$tools/python/bin/python" -m ruff format --check "${python_files[@]}"
 for file in "${python_files[@]}"; do
-    [[ /$file == */tests/* ]] || "$tools/python/bin/python" -m mypy --strict "$file"
+    [[ /$file == */tests/* || $file == host/python/* ]] ||
+        "$tools/python/bin/python" -m mypy --strict "$file"
 done
 
 step "Building the guests"
@@ -39,11 +40,14 @@ step "Building the host side"
 cargo build --release $host
 
 step "Linting the host side"
-cargo clippy --release $host --all-targets -- -D warnings
+PYO3_PYTHON=$tools/python/bin/python \
+    cargo clippy --release $host -p tensorpen-python --all-targets -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --release $host --lib --no-deps
 
 step "Testing the host side"
 cargo test --release $host --no-fail-fast
+
+tests/python.sh
 
 tests/builtin.sh --check || echo "warning: the tests ran on modules built from source" >&2
 step "All checks passed"

@@ -111,3 +111,20 @@ set_up_python() {
         "$python" -m pip install --quiet --no-cache-dir --requirement tests/requirements.txt >&2
     cp tests/requirements.txt "$installed"
 }
+
+# pip_install ENVIRONMENT ARGUMENT...
+pip_install() {
+    local environment=$1
+    shift
+    "$tools/python/bin/python" -m pip --python "$environment/bin/python" install --quiet \
+        --disable-pip-version-check --no-compile --cache-dir "$tools/pip-cache" "$@" >&2
+}
+
+# Leaves the wheel's path in $wheel. It reuses what a release build of the binary has compiled.
+build_wheel() {
+    step "Building the wheel"
+    rm -rf "$target/wheel"
+    "$tools/python/bin/python" -m pip wheel --quiet --disable-pip-version-check --no-deps \
+        --cache-dir "$tools/pip-cache" --wheel-dir "$target/wheel" ./host/python >&2
+    wheel=$(echo "$target"/wheel/tensorpen-*-abi3-*.whl)
+}

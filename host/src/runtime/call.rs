@@ -136,6 +136,12 @@ impl Call {
         submission::submit(self.0, Start::InPool)
     }
 
+    /// As [`start`](Self::start), for a caller that will wait at once. The call runs on this thread
+    /// for up to one time slice, so a short one has ended when this returns.
+    pub fn start_here(self) -> Result<Outputs> {
+        Ok(submission::admit_now(self.0, Start::Here)?.launch_briefly())
+    }
+
     /// Calls nothing, and returns when the next call of the function on the device will be warm:
     /// its module is there and compiled, and an instance has run its init. Arguments are ignored.
     pub fn prepare(self) -> Result<()> {

@@ -78,7 +78,8 @@ impl TensorHandle {
         self.0.device
     }
 
-    pub(super) fn known_dtype(&self) -> Option<DType> {
+    /// The type of the elements, if that is known without waiting.
+    pub fn known_dtype(&self) -> Option<DType> {
         self.0.dtype.or_else(|| self.0.value.peek(|value| value.as_ref().ok().map(Value::dtype))?)
     }
 
@@ -156,6 +157,11 @@ impl TensorHandle {
     /// The type of the elements. It waits only if the function's signature leaves that open.
     pub fn dtype(&self) -> Result<DType> {
         self.0.dtype.map_or_else(|| Ok(block_on(self.value())?.dtype()), Ok)
+    }
+
+    /// Waits until the tensor or its error is there, without blocking the thread or fetching it.
+    pub async fn wait_async(&self) -> Result<()> {
+        self.value().await.map(drop)
     }
 
     /// Waits for the tensor, and gives its shape.

@@ -95,6 +95,11 @@ impl Module {
         self.registration.code.wasm.len()
     }
 
+    /// The module in the binary format.
+    pub fn binary(&self) -> &[u8] {
+        &self.registration.code.wasm
+    }
+
     /// The signatures of its functions, by name.
     pub fn signatures(&self) -> impl Iterator<Item = &Signature> {
         self.registration.code.signatures.iter().map(Arc::as_ref)

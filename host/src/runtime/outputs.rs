@@ -7,6 +7,7 @@ use crate::{CallRecord, Error, Result, sandbox::block_on, text::listed};
 ///
 /// Results are numbered in the signature's order. A last result that is a list counts as that
 /// many results.
+#[derive(Clone)]
 pub struct Outputs {
     task: Arc<Task>,
     /// Of the results that are no list.

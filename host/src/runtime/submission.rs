@@ -18,7 +18,7 @@ use super::{
 use crate::{
     AttrValue, Error, ErrorKind, Handler, Result, Usage,
     module::Matcher,
-    sandbox::{Allowance, Control, block_on},
+    sandbox::{Allowance, Control, TIME_SLICE, block_on, block_up_to},
     tensor::Charge,
 };
 
@@ -99,6 +99,19 @@ impl Admitted {
     /// For a served call. If it `is_quick`, it runs on this thread until it waits or a tick comes.
     pub fn serve(self, is_quick: bool) {
         self.launch(if is_quick { Start::Here } else { Start::InPool });
+    }
+
+    /// As `Start::Here`, but a remote call too leaves this thread after one time slice.
+    pub(super) fn launch_briefly(self) -> Outputs {
+        if self.task.core().devices[self.task.device].is_local() {
+            return self.launch(Start::Here);
+        }
+        let Self { task, handles, delivery, work } = self;
+        let mut running = Box::pin(delivery.run(work));
+        if block_up_to(Some(TIME_SLICE), &mut running).is_none() {
+            task.core().scope.threads.spawn(running);
+        }
+        Outputs::new(task, handles)
     }
 
     fn launch(self, start: Start) -> Outputs {

@@ -37,21 +37,28 @@ impl Wake for Unpark {
 
 /// Blocks this thread until `future` is ready. Unlike tokio's, it may be called inside a runtime.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    block_up_to(None, future).expect("only a limit ends the wait early")
+}
+
+/// As [`block_on`], but gives up once `limit` has passed.
+pub fn block_up_to<T>(limit: Option<Duration>, future: impl Future<Output = T>) -> Option<T> {
     // Inside a tokio task, its budget would otherwise run out and never be refilled.
     let mut future = pin!(unconstrained(future));
     if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-        return value;
+        return Some(value);
     }
     let unpark = Arc::new(Unpark { thread: thread::current(), is_woken: false.into() });
     let (waker, start) = (Waker::from(unpark.clone()), Instant::now());
     loop {
         if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             WAS_SHORT.set(start.elapsed() < SHORT_WAIT);
-            return value;
+            return Some(value);
         }
         while !unpark.is_woken.swap(false, AcqRel) {
             if WAS_SHORT.get() && start.elapsed() < SHORT_WAIT {
                 thread::yield_now();
+            } else if let Some(limit) = limit {
+                thread::park_timeout(limit.checked_sub(start.elapsed())?);
             } else {
                 thread::park();
             }

@@ -22,7 +22,7 @@ mod wasi;
 
 use std::sync::Arc;
 
-pub use blocking::block_on;
+pub use blocking::{block_on, block_up_to};
 pub use code::{
     CacheSettings, CodeOrigin, CompilerCommand, DEFAULT_TENANT, Peers, SharedCode, Source, Wanted,
     compile_module,
@@ -33,6 +33,7 @@ pub use log::Log;
 pub use pool::Sandboxes;
 pub use surroundings::{GuestVariable, NestedCall, Operand, PendingTensor, Surroundings, Write};
 pub use threads::{Threads, ThreadsLease};
+pub use ticker::TIME_SLICE;
 pub use wasi::Grant;
 
 use crate::{AttrValue, Limits, tensor::Account};

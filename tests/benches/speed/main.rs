@@ -7,6 +7,7 @@ mod eager;
 mod kernels;
 mod lifecycle;
 mod peer;
+mod python;
 mod remote;
 mod report;
 mod tenants;
@@ -36,6 +37,8 @@ const GROUPS: &[Group] = &[
     ("remote-huge", remote::huge),
     ("remote-busy", remote::call_during_bulk),
     ("lifecycle", lifecycle::start_and_idle),
+    ("python", python::calls),
+    ("batches", python::batches),
 ];
 
 fn builder() -> ContextBuilder {
