@@ -92,6 +92,7 @@ macro_rules! input_type {
     (optional $T:ident) => { Option<&Tensor<$T>> };
     (list $T:ident) => { impl IntoIterator<Item = impl Operand<$T>> };
     (int $T:ident) => { i64 };
+    (optional_int $T:ident) => { Option<i64> };
     (ints $T:ident) => { &[i64] };
     (optional_ints $T:ident) => { Option<&[i64]> };
 }
@@ -115,6 +116,9 @@ macro_rules! prepare {
     ($name:ident: optional_ints) => {
         let $name = $name.map(<[i64]>::to_vec);
     };
+    ($name:ident: floats) => {
+        let $name = $name.to_vec();
+    };
     ($name:ident: $other:ident) => {};
 }
 
@@ -123,7 +127,11 @@ macro_rules! attribute_type {
     (flag) => { bool };
     (float) => { f32 };
     (string) => { &str };
+    (ints) => { &[i64] };
+    (floats) => { &[f32] };
     (optional_int) => { Option<i64> };
+    (optional_float) => { Option<f32> };
+    (optional_string) => { Option<&str> };
     (optional_ints) => { Option<&[i64]> };
 }
 
@@ -142,7 +150,7 @@ macro_rules! fixed_value {
 macro_rules! output_type {
     (list $T:ident) => { Vec<Tensor<$T>> };
     (tensor $T:ident) => { Tensor<$T> };
-    ($(tensor $T:ident),*) => { ($(Tensor<$T>),*) };
+    ($($kind:ident $T:ident),*) => { ($(Tensor<$T>),*) };
 }
 
 macro_rules! outputs {
@@ -152,25 +160,44 @@ macro_rules! outputs {
         let ($($name),*) = $results;
         Ok(($(typed($name)?),*))
     }};
+    ($results:ident; $($name:ident: $kind:ident),*) => {{
+        let [$($name),*] = $results.try_into().expect("all the outputs were asked for");
+        Ok(($(typed($name)?),*))
+    }};
 }
 
+/// Passes on the entries that have a typed function.
 macro_rules! functions {
     ($(
         $(#[doc = $doc:literal])*
+        $Name:ident $function:ident $(<$($T:ident: $Class:tt),*>)?
+        ($($inputs:tt)*) $([$($attributes:tt)*])? $({$($fixed:tt)*})? -> ($($outputs:tt)*)
+        $(where $($Other:ident: $OtherClass:tt),*)? $(as $by_name:ident)?;
+    )*) => {$(
+        function! {
+            [$($by_name)?] $(#[doc = $doc])* $Name $function $(<$($T: $Class),*>)?
+            ($($inputs)*) $([$($attributes)*])? $({$($fixed)*})? -> ($($outputs)*)
+        }
+    )*};
+}
+
+macro_rules! function {
+    ([by_name] $($entry:tt)*) => {};
+    (
+        [] $(#[doc = $doc:literal])*
         $Name:ident $function:ident $(<$($T:ident: $Class:ident),*>)?
         ($($input:ident: $input_kind:ident $input_dtype:ident),*)
-        $([$($attribute:ident: $kind:ident $(= $default:literal)?),*])?
+        $([$($attribute:ident: $kind:ident $(= $default:expr)?),*])?
         $({$($fixed:tt)*})?
         -> ($($output:ident: $output_kind:ident $output_dtype:ident),*)
-        $(where $Other:ident: $OtherClass:ident)?;
-    )*) => {$(
+    ) => {
         $(#[doc = $doc])*
         #[doc = ""]
         #[doc = concat!(
             "This is ONNX's `", stringify!($Name), "`.",
             $($($(" There, `", stringify!($attribute), "` is ", stringify!($default), " by default.",)?)*)?
         )]
-        #[allow(non_snake_case)]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
         pub fn $function $(<$($T: $Class),*>)? (
             $($input: input_type!($input_kind $input_dtype),)*
             $($($attribute: attribute_type!($kind),)*)?
@@ -181,11 +208,12 @@ macro_rules! functions {
                 operators::$function::<linked!($($($T)*)?)>,
                 ($($input,)* $($($attribute,)*)?),
                 {$($($fixed)*)?},
-                ($($output_dtype)*)
+                ($($output_dtype)*),
+                $($output_kind)*
             )?;
             outputs!(results; $($output: $output_kind),*)
         }
-    )*};
+    };
 }
 
 /// Operators without a dtype variable work on `bool`.
@@ -196,8 +224,17 @@ macro_rules! linked {
 }
 
 macro_rules! call {
-    ($function:expr, ($($argument:ident,)*), {$($fixed:ident: $kind:ident $(= $default:literal)?),*}, ($Result:ident $($rest:ident)*)) => {
+    ($function:expr, ($($argument:ident,)*), {$($fixed:ident: $kind:ident $(= $default:literal)?),*}, ($Result:ident $($rest:ident)*), $(tensor)* $(list)?) => {
         $function(&Threads, $($argument,)* $(fixed_value!($kind $(= $default)?; $Result),)*)
+    };
+    // Some outputs are optional, and all are wanted.
+    ($function:expr, ($($argument:ident,)*), {$($fixed:ident: $kind:ident = $default:literal),*}, $dtypes:tt, $($output:ident)*) => {
+        $function(
+            &Threads,
+            $($argument,)*
+            $(fixed_value!($kind = $default;),)*
+            [$(stringify!($output)),*].len(),
+        )
     };
 }
 

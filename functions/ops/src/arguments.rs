@@ -63,7 +63,7 @@ macro_rules! attributes {
     )*};
 }
 
-attributes!(i64, f64, String, Vec<i64>);
+attributes!(i64, f64, String, Vec<i64>, Vec<f64>, Vec<String>);
 
 impl<A: Attribute> Attribute for Option<A> {
     fn value(self) -> Option<AttrValue> {
@@ -96,4 +96,5 @@ tuples! {
     1: (AnyTensor,);
     2: (AnyTensor, AnyTensor);
     3: (AnyTensor, AnyTensor, AnyTensor);
+    4: (AnyTensor, AnyTensor, AnyTensor, AnyTensor);
 }

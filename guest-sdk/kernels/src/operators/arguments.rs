@@ -4,10 +4,11 @@
 use tensorpen_abi::{AttrType, AttrValue};
 
 use crate::error::rejected;
-use crate::{DType, Result, Value, memory};
+use crate::{DType, Error, Result, Value, memory};
 
 pub(super) struct Inputs<'i, 'a>(pub std::slice::IterMut<'i, Option<Value<'a>>>);
 
+#[allow(dead_code)] // The table need not use every kind.
 impl<'a> Inputs<'_, 'a> {
     pub fn optional(&mut self, _name: &str) -> Result<Option<Value<'a>>> {
         Ok(self.0.next().and_then(Option::take))
@@ -33,10 +34,19 @@ impl<'a> Inputs<'_, 'a> {
     }
 
     pub fn int(&mut self, name: &str) -> Result<i64> {
-        match *self.ints(name)? {
-            [int] => Ok(int),
-            ref ints => Err(rejected!("`{name}` must be one number, not {}", ints.len())),
-        }
+        one_integer(name, &self.tensor(name)?)
+    }
+
+    pub fn optional_int(&mut self, name: &str) -> Result<Option<i64>> {
+        self.optional(name)?.map(|value| one_integer(name, &value)).transpose()
+    }
+}
+
+#[inline(never)]
+fn one_integer(name: &str, value: &Value<'_>) -> Result<i64> {
+    match *list_of_integers(name, value)? {
+        [int] => Ok(int),
+        ref ints => Err(rejected!("`{name}` must be one number, not {}", ints.len())),
     }
 }
 
@@ -60,6 +70,29 @@ pub(super) fn integers(name: &str, value: &Value<'_>) -> Result<Vec<i64>> {
 
 pub(super) struct Attributes<'v>(pub &'v [(&'v str, AttrValue)]);
 
+/// For each kind, a method that requires the attribute and one that does not. A kind has the
+/// variant that holds it, the type of its default, and the type that operators take.
+macro_rules! kinds {
+    ($(
+        $required:ident $optional:ident: $Variant:ident, $Default:ty => $Taken:ty,
+        |$value:ident| $convert:expr;
+    )*) => {$(
+        #[inline(never)]
+        pub fn $optional(&self, name: &str, default: Option<&'v $Default>) -> Result<Option<$Taken>> {
+            Ok(match self.get(name, AttrType::$Variant)? {
+                Some(AttrValue::$Variant($value)) => Some($convert),
+                _ => default.map(|$value| $convert),
+            })
+        }
+
+        #[inline(never)]
+        pub fn $required(&self, name: &str, default: Option<&'v $Default>) -> Result<$Taken> {
+            self.$optional(name, default)?.ok_or_else(|| missing(name))
+        }
+    )*};
+}
+
+#[allow(dead_code)] // The table need not use every kind.
 impl<'v> Attributes<'v> {
     fn get(&self, name: &str, ty: AttrType) -> Result<Option<&'v AttrValue>> {
         match self.0.iter().find(|(given, _)| *given == name) {
@@ -70,52 +103,29 @@ impl<'v> Attributes<'v> {
         }
     }
 
-    #[inline(never)]
-    pub fn optional_int(&self, name: &str, default: Option<i64>) -> Result<Option<i64>> {
-        match self.get(name, AttrType::Int)? {
-            Some(AttrValue::Int(int)) => Ok(Some(*int)),
-            _ => Ok(default),
-        }
+    // ONNX's float attributes are `f32`.
+    kinds! {
+        int optional_int: Int, i64 => i64, |int| *int;
+        float optional_float: Float, f64 => f32, |float| *float as f32;
+        string optional_string: String, &'v str => &'v str, |text| &**text;
+        ints optional_ints: Ints, [i64] => Vec<i64>, |ints| ints.to_vec();
+        floats optional_floats: Floats, [f64] => Vec<f32>,
+            |floats| floats.iter().map(|&float| float as f32).collect();
+        strings optional_strings: Strings, [&'v str] => Vec<&'v str>,
+            |texts| texts.iter().map(|text| &**text).collect();
     }
 
-    #[inline(never)]
-    pub fn int(&self, name: &str, default: Option<i64>) -> Result<i64> {
-        required(name, self.optional_int(name, default)?)
-    }
-
-    pub fn dtype(&self, name: &str, default: Option<i64>) -> Result<i64> {
+    pub fn dtype(&self, name: &str, default: Option<&'v i64>) -> Result<i64> {
         self.int(name, default)
     }
 
     #[inline(never)]
-    pub fn flag(&self, name: &str, default: Option<i64>) -> Result<bool> {
+    pub fn flag(&self, name: &str, default: Option<&'v i64>) -> Result<bool> {
         self.int(name, default).map(|int| int != 0)
-    }
-
-    /// ONNX's float attributes are `f32`.
-    #[inline(never)]
-    pub fn float(&self, name: &str, default: Option<f64>) -> Result<f32> {
-        match self.get(name, AttrType::Float)? {
-            Some(AttrValue::Float(float)) => Ok(*float as f32),
-            _ => required(name, default.map(|float| float as f32)),
-        }
-    }
-
-    pub fn string(&self, name: &str, default: Option<&'v str>) -> Result<&'v str> {
-        match self.get(name, AttrType::String)? {
-            Some(AttrValue::String(text)) => Ok(text),
-            _ => required(name, default),
-        }
-    }
-
-    pub fn optional_ints(&self, name: &str, default: Option<Vec<i64>>) -> Result<Option<Vec<i64>>> {
-        match self.get(name, AttrType::Ints)? {
-            Some(AttrValue::Ints(ints)) => Ok(Some(ints.clone())),
-            _ => Ok(default),
-        }
     }
 }
 
-fn required<T>(name: &str, value: Option<T>) -> Result<T> {
-    value.ok_or_else(|| rejected!("the attribute `{name}` is missing"))
+#[cold]
+fn missing(name: &str) -> Error {
+    rejected!("the attribute `{name}` is missing")
 }

@@ -1,4 +1,4 @@
-//! The operators, on values of any dtype. `table.rs` lists them.
+//! The operators, on values of any dtype. `table` lists them.
 //!
 //! Each is a function of an executor, its inputs and its attributes, in the table's order. Its
 //! type parameter says which dtypes to link.

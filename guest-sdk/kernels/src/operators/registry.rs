@@ -9,8 +9,13 @@ use super::dtypes::Every;
 use crate::error::rejected;
 use crate::{Executor, Result, Value};
 
-type Entry =
-    for<'a> fn(&dyn Executor, &mut Inputs<'_, 'a>, &Attributes<'_>) -> Result<Vec<Value<'a>>>;
+/// The last argument is the number of outputs that the caller wants.
+type Entry = for<'a> fn(
+    &dyn Executor,
+    &mut Inputs<'_, 'a>,
+    &Attributes<'_>,
+    usize,
+) -> Result<Vec<Value<'a>>>;
 
 /// An operator with ONNX's name and newest definition, for every dtype that it takes.
 ///
@@ -26,6 +31,7 @@ type Entry =
 pub struct Operator {
     name: &'static str,
     most_inputs: usize,
+    most_outputs: usize,
     attributes: &'static [&'static str],
     entry: Entry,
 }
@@ -40,7 +46,8 @@ impl Operator {
     pub const fn find(name: &str) -> Option<&'static Operator> {
         let mut rest = OPERATORS;
         while let [operator, others @ ..] = rest {
-            if same(operator.name.as_bytes(), name.as_bytes()) {
+            if operator.name.len() == name.len() && same(operator.name.as_bytes(), name.as_bytes())
+            {
                 return Some(operator);
             }
             rest = others;
@@ -53,6 +60,24 @@ impl Operator {
         self.name
     }
 
+    /// The names of its attributes.
+    #[doc(hidden)]
+    pub fn attributes(&self) -> &'static [&'static str] {
+        self.attributes
+    }
+
+    /// How many inputs it takes at most. For a list, this is `usize::MAX`.
+    #[doc(hidden)]
+    pub fn most_inputs(&self) -> usize {
+        self.most_inputs
+    }
+
+    /// How many outputs it gives at most. For a list, this is `usize::MAX`.
+    #[doc(hidden)]
+    pub fn most_outputs(&self) -> usize {
+        self.most_outputs
+    }
+
     /// Takes the inputs, which are in ONNX's order, and gives all the outputs. An optional input is
     /// left out by `None` or by a shorter list, and an attribute that is not given has its default.
     pub fn run<'a>(
@@ -61,7 +86,35 @@ impl Operator {
         inputs: &mut [Option<Value<'a>>],
         attributes: &[(&str, AttrValue)],
     ) -> Result<Vec<Value<'a>>> {
-        let Self { name, most_inputs, attributes: known, entry } = *self;
+        self.enter(executor, inputs, attributes, self.most_outputs)
+    }
+
+    /// As [`run`](Self::run), but gives only the first `outputs`, which can save work.
+    #[doc(hidden)]
+    pub fn run_for<'a>(
+        &self,
+        executor: &dyn Executor,
+        inputs: &mut [Option<Value<'a>>],
+        attributes: &[(&str, AttrValue)],
+        outputs: usize,
+    ) -> Result<Vec<Value<'a>>> {
+        let wanted = outputs.clamp(1, self.most_outputs);
+        let mut results = self.enter(executor, inputs, attributes, wanted)?;
+        if results.len() < outputs {
+            return Err(rejected!("{} gives {} outputs, not {outputs}", self.name, results.len()));
+        }
+        results.truncate(outputs);
+        Ok(results)
+    }
+
+    fn enter<'a>(
+        &self,
+        executor: &dyn Executor,
+        inputs: &mut [Option<Value<'a>>],
+        attributes: &[(&str, AttrValue)],
+        outputs: usize,
+    ) -> Result<Vec<Value<'a>>> {
+        let Self { name, most_inputs, attributes: known, entry, .. } = *self;
         if inputs.len() > most_inputs {
             return Err(rejected!(
                 "{name} takes at most {most_inputs} inputs, not {}",
@@ -71,7 +124,7 @@ impl Operator {
         if let Some((unknown, _)) = attributes.iter().find(|(given, _)| !known.contains(given)) {
             return Err(rejected!("{name} has no attribute {unknown:?}: it has {known:?}"));
         }
-        entry(executor, &mut Inputs(inputs.iter_mut()), &Attributes(attributes))
+        entry(executor, &mut Inputs(inputs.iter_mut()), &Attributes(attributes), outputs)
     }
 }
 
@@ -101,10 +154,29 @@ macro_rules! count {
     };
 }
 
-macro_rules! outputs {
-    ($call:expr, $name:ident: list) => { $call };
-    ($call:expr, $name:ident: tensor) => { alone($call) };
-    ($call:expr, $($name:ident: tensor),*) => { $call.map(|($($name),*)| vec![$($name),*]) };
+macro_rules! default {
+    () => {
+        None
+    };
+    ($default:expr) => {
+        Some(&$default)
+    };
+}
+
+/// Calls an operator's function, and makes a list of its outputs.
+macro_rules! call {
+    ($function:expr, ($($argument:tt)*), $wanted:ident, $name:ident: list) => {
+        $function($($argument)*)
+    };
+    ($function:expr, ($($argument:tt)*), $wanted:ident, $name:ident: tensor) => {
+        alone($function($($argument)*))
+    };
+    ($function:expr, ($($argument:tt)*), $wanted:ident, $($name:ident: tensor),*) => {
+        $function($($argument)*).map(|($($name),*)| vec![$($name),*])
+    };
+    ($function:expr, ($($argument:tt)*), $wanted:ident, $($some_are_optional:tt)*) => {
+        $function($($argument)* $wanted)
+    };
 }
 
 #[inline(never)]
@@ -115,27 +187,30 @@ fn alone(result: Result<Value<'_>>) -> Result<Vec<Value<'_>>> {
 macro_rules! registry {
     ($(
         $(#[doc = $doc:literal])*
-        $Name:ident $function:ident $(<$($T:ident: $Class:ident),*>)?
+        $Name:ident $function:ident $(<$($T:ident: $Class:tt),*>)?
         ($($input:ident: $input_kind:ident $input_dtype:ident),*)
-        $([$($attribute:ident: $kind:ident $(= $default:literal)?),*])?
-        $({$($fixed:ident: $fixed_kind:ident $(= $fixed_default:literal)?),*})?
+        $([$($attribute:ident: $kind:ident $(= $default:expr)?),*])?
+        $({$($fixed:ident: $fixed_kind:ident $(= $fixed_default:expr)?),*})?
         -> ($($output:ident: $output_kind:ident $output_dtype:ident),*)
-        $(where $Other:ident: $OtherClass:ident)?;
+        $(where $($Other:ident: $OtherClass:tt),*)? $(as $by_name:ident)?;
     )*) => {
         #[allow(non_snake_case, unused_variables)]
         const OPERATORS: &[Operator] = &[$(Operator {
             name: stringify!($Name),
             most_inputs: 0 $(+ count!($input_kind))*,
+            most_outputs: 0 $(+ count!($output_kind))*,
             attributes: &[$($(stringify!($attribute),)*)? $($(stringify!($fixed),)*)?],
-            entry: |executor, inputs, attributes| {
-                let results = super::$function::<Every>(
+            entry: |executor, inputs, attributes, wanted| call!(
+                super::$function::<Every>,
+                (
                     executor,
                     $(inputs.$input_kind(stringify!($input))?,)*
-                    $($(attributes.$kind(stringify!($attribute), None$(.or(Some($default)))?)?,)*)?
-                    $($(attributes.$fixed_kind(stringify!($fixed), None$(.or(Some($fixed_default)))?)?,)*)?
-                );
-                outputs!(results, $($output: $output_kind),*)
-            },
+                    $($(attributes.$kind(stringify!($attribute), default!($($default)?))?,)*)?
+                    $($(attributes.$fixed_kind(stringify!($fixed), default!($($fixed_default)?))?,)*)?
+                ),
+                wanted,
+                $($output: $output_kind),*
+            ),
         }),*];
     };
 }

@@ -1,21 +1,12 @@
-//! The one list of operators. The registry, the SDK's `ops` and the built-in module expand it.
+//! Operators that work on each element alone.
 
-/// Passes every operator to the macro `$expand`. An entry has, in this order:
-///
-/// - ONNX's name, and the function in [`operators`](crate::operators) that implements it;
-/// - dtype variables, with the trait that bounds each;
-/// - inputs: a `tensor`, an `optional` one, a `list` of them, or integers that the function reads
-///   at once (`int`, `ints`, `optional_ints`);
-/// - in square brackets, attributes: `int`, `flag`, `float`, `string`, `optional_int` or
-///   `optional_ints`;
-/// - in braces, attributes that the SDK's typed function does not take. It passes the default, or
-///   for a `dtype` that of its result;
-/// - outputs, and a dtype variable that only integer inputs use.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! for_each_operator {
-    ($expand:ident) => {
-        $expand! {
+macro_rules! elementwise_operators {
+    ($($earlier:tt)*) => {
+        $crate::for_each_operator! {
+            $($earlier)*
+
             /// Adds elements.
             Add add<T: Number>(A: tensor T, B: tensor T) -> (C: tensor T);
             /// Subtracts elements.
@@ -161,104 +152,6 @@ macro_rules! for_each_operator {
             Softsign softsign<T: Float>(input: tensor T) -> (output: tensor T);
             /// `x * tanh(softplus(x))`.
             Mish mish<T: Float>(X: tensor T) -> (Y: tensor T);
-
-            /// The matrix product, as NumPy's `matmul` defines it.
-            MatMul matmul<T: Number>(A: tensor T, B: tensor T) -> (Y: tensor T);
-            /// `alpha * A * B + beta * C` for matrices, each of which may be transposed first.
-            Gemm gemm<T: Number>(A: tensor T, B: tensor T, C: optional T)
-                [alpha: float = 1.0, beta: float = 1.0, transA: flag = 0, transB: flag = 0]
-                -> (Y: tensor T);
-            /// `exp(x)`, scaled so that it sums to 1 along an axis.
-            Softmax softmax<T: Float>(input: tensor T) [axis: int = -1] -> (output: tensor T);
-            /// The logarithm of Softmax.
-            LogSoftmax log_softmax<T: Float>(input: tensor T) [axis: int = -1]
-                -> (output: tensor T);
-            /// Gives the axes from `axis` on a mean of 0 and a variance of 1, then scales and shifts.
-            LayerNormalization layer_normalization<T: Float>
-                (X: tensor T, Scale: tensor T, B: optional T)
-                [axis: int = -1, epsilon: float = 1e-5] {stash_type: int = 1}
-                -> (Y: tensor T, Mean: tensor f32, InvStdDev: tensor f32);
-
-            /// The sum along some axes, or all.
-            ReduceSum reduce_sum<T: Number>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The product along some axes, or all.
-            ReduceProd reduce_prod<T: Number>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The mean along some axes, or all.
-            ReduceMean reduce_mean<T: Number>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The greatest element along some axes, or all.
-            ReduceMax reduce_max<T: Element>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The least element along some axes, or all.
-            ReduceMin reduce_min<T: Element>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The sum of absolute values along some axes, or all.
-            ReduceL1 reduce_l1<T: Number>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The root of the sum of squares along some axes, or all.
-            ReduceL2 reduce_l2<T: Number>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The sum of squares along some axes, or all.
-            ReduceSumSquare reduce_sum_square<T: Number>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The logarithm of the sum along some axes, or all.
-            ReduceLogSum reduce_log_sum<T: Float>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The logarithm of the sum of exponentials along some axes, or all.
-            ReduceLogSumExp reduce_log_sum_exp<T: Float>(data: tensor T, axes: optional_ints i64)
-                [keepdims: flag = 1, noop_with_empty_axes: flag = 0] -> (reduced: tensor T);
-            /// The index of the greatest element along an axis.
-            ArgMax arg_max<T: Number>(data: tensor T)
-                [axis: int = 0, keepdims: flag = 1, select_last_index: flag = 0]
-                -> (reduced: tensor i64);
-            /// The index of the least element along an axis.
-            ArgMin arg_min<T: Number>(data: tensor T)
-                [axis: int = 0, keepdims: flag = 1, select_last_index: flag = 0]
-                -> (reduced: tensor i64);
-            /// The `K` greatest or least elements along an axis, in order, and their indices.
-            TopK top_k<T: Number>(X: tensor T, K: int i64)
-                [axis: int = -1, largest: flag = 1] {sorted: flag = 1}
-                -> (Values: tensor T, Indices: tensor i64);
-
-            /// The input, unchanged.
-            Identity identity<T: Element>(input: tensor T) -> (output: tensor T);
-            /// The same elements in another shape. A -1 is inferred, and a 0 copies a size.
-            Reshape reshape<T: Element>(data: tensor T, shape: ints i64) [allowzero: flag = 0]
-                -> (reshaped: tensor T);
-            /// A matrix whose rows are the axes from `axis` on.
-            Flatten flatten<T: Element>(input: tensor T) [axis: int = 1] -> (output: tensor T);
-            /// Removes some axes of size 1, or all.
-            Squeeze squeeze<T: Element>(data: tensor T, axes: optional_ints i64)
-                -> (squeezed: tensor T);
-            /// Inserts axes of size 1.
-            Unsqueeze unsqueeze<T: Element>(data: tensor T, axes: ints i64) -> (expanded: tensor T);
-            /// The sizes of a range of axes.
-            Shape shape<T: Element>(data: tensor T) [start: int = 0, end: optional_int]
-                -> (shape: tensor i64);
-            /// The number of elements.
-            Size size<T: Element>(data: tensor T) -> (size: tensor i64);
-            /// Puts the axes in the order `perm`, or reverses them.
-            Transpose transpose<T: Element>(data: tensor T) [perm: optional_ints]
-                -> (transposed: tensor T);
-            /// Joins tensors along an axis.
-            Concat concat<T: Element>(inputs: list T) [axis: int] -> (concat_result: tensor T);
-            /// Cuts an axis into parts of the sizes `split`, or into `num_outputs` parts.
-            Split split<T: Element>(input: tensor T, split: optional_ints i64)
-                [axis: int = 0, num_outputs: optional_int] -> (outputs: list T);
-            /// Takes a range, with a step, along some axes.
-            Slice slice<T: Element>
-                (data: tensor T, starts: ints Tind, ends: ints Tind, axes: optional_ints Tind,
-                    steps: optional_ints Tind)
-                -> (output: tensor T) where Tind: Index;
-            /// Takes the entries of an axis that `indices` names.
-            Gather gather<T: Element, Tind: Index>(data: tensor T, indices: tensor Tind)
-                [axis: int = 0] -> (output: tensor T);
-            /// Broadcasts a tensor with a shape.
-            Expand expand<T: Element>(input: tensor T, shape: ints i64) -> (output: tensor T);
-            /// Repeats a tensor along each axis.
-            Tile tile<T: Element>(input: tensor T, repeats: ints i64) -> (output: tensor T);
         }
     };
 }

@@ -1,0 +1,28 @@
+//! Products, convolutions, and the normalisations that follow them in a model.
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! product_operators {
+    ($($earlier:tt)*) => {
+        $crate::for_each_operator! {
+            $($earlier)*
+
+            /// The matrix product, as NumPy's `matmul` defines it.
+            MatMul matmul<T: Number>(A: tensor T, B: tensor T) -> (Y: tensor T);
+            /// `alpha * A * B + beta * C` for matrices, each of which may be transposed first.
+            Gemm gemm<T: Number>(A: tensor T, B: tensor T, C: optional T)
+                [alpha: float = 1.0, beta: float = 1.0, transA: flag = 0, transB: flag = 0]
+                -> (Y: tensor T);
+            /// `exp(x)`, scaled so that it sums to 1 along an axis.
+            Softmax softmax<T: Float>(input: tensor T) [axis: int = -1] -> (output: tensor T);
+            /// The logarithm of Softmax.
+            LogSoftmax log_softmax<T: Float>(input: tensor T) [axis: int = -1]
+                -> (output: tensor T);
+            /// Gives the axes from `axis` on a mean of 0 and a variance of 1, then scales and shifts.
+            LayerNormalization layer_normalization<T: Float>
+                (X: tensor T, Scale: tensor T, B: optional T)
+                [axis: int = -1, epsilon: float = 1e-5] {stash_type: int = 1}
+                -> (Y: tensor T, Mean: tensor f32, InvStdDev: tensor f32);
+        }
+    };
+}
