@@ -220,7 +220,7 @@ macro_rules! function {
 macro_rules! linked {
     () => { bool };
     ($T:ident) => { $T };
-    ($($T:ident)*) => { ($($T),*) };
+    ($T:ident $($others:ident)*) => { ($T, linked!($($others)*)) };
 }
 
 macro_rules! call {

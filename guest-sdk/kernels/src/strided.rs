@@ -203,6 +203,25 @@ unsafe fn copy_plane<T: Copy>(from: *const T, [rows, cols]: [Step; 2], to: *mut 
     }
 }
 
+/// Writes `len` copies of an element.
+///
+/// # Safety
+/// `to` has room for them, and is aligned to the element's size.
+#[inline(never)]
+pub(crate) unsafe fn fill_elements(to: *mut u8, len: usize, element: &[u8]) {
+    let from = element.as_ptr();
+    // SAFETY: the caller's promise. Each arm reads as many bytes as the element has.
+    unsafe {
+        match element.len() {
+            1 => fill(to, len, *from),
+            2 => fill(to.cast(), len, from.cast::<u16>().read_unaligned()),
+            4 => fill(to.cast(), len, from.cast::<u32>().read_unaligned()),
+            8 => fill(to.cast(), len, from.cast::<u64>().read_unaligned()),
+            _ => unreachable!("no dtype has another size"),
+        }
+    }
+}
+
 /// Writes 16 elements at a time where it can, the last of which overlap those before them.
 #[inline(always)]
 unsafe fn fill<T: Copy>(mut to: *mut T, len: usize, value: T) {

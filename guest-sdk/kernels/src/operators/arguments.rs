@@ -50,7 +50,7 @@ fn one_integer(name: &str, value: &Value<'_>) -> Result<i64> {
     }
 }
 
-fn list_of_integers(name: &str, value: &Value<'_>) -> Result<Vec<i64>> {
+pub(super) fn list_of_integers(name: &str, value: &Value<'_>) -> Result<Vec<i64>> {
     if value.rank() > 1 {
         return Err(rejected!("`{name}` must be a list, but has the shape {:?}", value.shape()));
     }

@@ -14,12 +14,30 @@ pub fn cast<'a, S: Linked>(
     _saturate: bool,
     _round_mode: &str,
 ) -> Result<Value<'a>> {
-    let Some(dtype) = u32::try_from(to).ok().and_then(DType::from_code) else {
+    convert::<S>(executor, input, dtype_of_code("to", to)?)
+}
+
+/// The dtype that the attribute `name` gives.
+pub(super) fn dtype_of_code(name: &str, code: i64) -> Result<DType> {
+    u32::try_from(code).ok().and_then(DType::from_code).ok_or_else(|| {
         let codes = DType::ALL.iter().map(|dtype| format!("{} ({dtype})", dtype.code()));
         let codes = codes.collect::<Vec<_>>().join(", ");
-        return Err(rejected!("`to` is {to}, which is no dtype's code: there are {codes}"));
-    };
-    convert::<S>(executor, input, dtype)
+        rejected!("`{name}` is {code}, which is no dtype's code: there are {codes}")
+    })
+}
+
+#[allow(unsafe_code, clippy::extra_unused_type_parameters)]
+pub fn bit_cast<'a, S>(_: &dyn Executor, mut input: Value<'a>, to: i64) -> Result<Value<'a>> {
+    let (from, to) = (input.dtype(), dtype_of_code("to", to)?);
+    if from.size() != to.size() {
+        return Err(rejected!("{from} and {to} differ in size: to convert values, use Cast"));
+    }
+    if to == DType::Bool && input.bytes().iter().any(|&byte| byte > 1) {
+        return Err(rejected!("only 0 and 1 are the bits of a bool: to convert values, use Cast"));
+    }
+    // SAFETY: both conditions have just been checked.
+    unsafe { input.relabel(to) };
+    Ok(input)
 }
 
 #[inline(never)]

@@ -26,6 +26,18 @@ impl<A: Linked, B: Linked> Linked for (A, B) {
     const MASK: u32 = A::MASK | B::MASK;
 }
 
+/// `S`, and the dtypes that [`widest`] gives for it.
+pub(super) type Wide<S> = (S, (i64, f64));
+
+/// The dtype of 64 bits that holds every value of this one. Operators that are seldom hot work in it.
+pub(super) fn widest(dtype: DType) -> DType {
+    match dtype {
+        DType::U64 => dtype,
+        _ if dtype.is_float() => DType::F64,
+        _ => DType::I64,
+    }
+}
+
 /// Whether `S` holds a dtype that is not its own working dtype.
 pub(super) const fn has_halves<S: Linked>() -> bool {
     S::MASK & (1 << DType::F16.code() | 1 << DType::BF16.code()) != 0

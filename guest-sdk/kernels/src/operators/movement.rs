@@ -2,7 +2,6 @@
 // Every operator takes the set of dtypes to link, though these have no code for any.
 #![allow(clippy::extra_unused_type_parameters)]
 
-use super::arguments::integers;
 use crate::error::rejected;
 use crate::parallel;
 use crate::strided::{broadcast_strides, copy_bytes, rearrange};
@@ -202,44 +201,6 @@ pub fn concat<'a, S>(
                 }
             });
             start += width;
-        }
-        Ok(result)
-    }
-}
-
-#[allow(unsafe_code)]
-pub fn gather<'a, S>(
-    executor: &dyn Executor,
-    data: Value<'a>,
-    indices: Value<'a>,
-    axis: i64,
-) -> Result<Value<'a>> {
-    let axis = shape::axis(axis, data.rank())?;
-    let (outer, len, inner) =
-        (&data.shape()[..axis], data.shape()[axis], &data.shape()[axis + 1..]);
-    let mut places = integers("indices", &indices)?;
-    for index in &mut places {
-        let place = shape::position(*index, len);
-        *index = place.ok_or_else(|| {
-            rejected!("the index {index} is outside axis {axis}, which has {len} elements")
-        })? as i64;
-    }
-    // SAFETY: each place is inside the axis. Each row of the result is written by one task, which
-    // allocates nothing.
-    unsafe {
-        let result = Value::uninit(data.dtype(), [outer, indices.shape(), inner].concat())?;
-        if result.len() > 0 {
-            let width = shape::product(inner) * data.dtype().size();
-            let rows = shape::product(outer) * places.len();
-            parallel::for_ranges(executor, rows, width as u64 / 4 + 4, &|rows, _| {
-                let (mut block, mut next) = (rows.start / places.len(), rows.start % places.len());
-                for row in rows {
-                    let from = data.pointer().add((block * len + places[next] as usize) * width);
-                    copy_bytes(from, result.pointer().add(row * width), width);
-                    (block, next) =
-                        if next + 1 < places.len() { (block, next + 1) } else { (block + 1, 0) };
-                }
-            });
         }
         Ok(result)
     }

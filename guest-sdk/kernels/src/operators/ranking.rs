@@ -195,6 +195,18 @@ fn sift(heap: &mut [Entry], mut node: usize) {
     }
 }
 
+/// A key for each element. Keys rise with the elements, and are equal where those are.
+pub(super) fn sort_keys<S: Linked>(executor: &dyn Executor, x: Value<'_>) -> Result<Vec<u64>> {
+    let x = widen::<S>(executor, x)?;
+    let write = dispatch!(S, x.dtype(), T: ordered => keys::<T> as Keys)
+        .ok_or_else(|| unsupported(x.dtype()))?;
+    let mut keys = memory::reserve(x.len())?;
+    keys.resize(x.len(), 0);
+    // SAFETY: there is an element of that type for each key.
+    unsafe { write(x.pointer(), 1, &mut keys) };
+    Ok(keys)
+}
+
 /// NaN gets the greatest key, and both zeros get the same.
 unsafe fn keys<T: Ordered + super::cast::Convert>(
     from: *const u8,

@@ -3,12 +3,13 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use super::broadcast::compute;
-use super::dtypes::{Linked, dispatch, dispatch_real};
+use super::cast::convert;
+use super::dtypes::{Linked, dispatch, dispatch_real, unsupported};
 use super::loops::{HEAVY, LIGHT, MEDIUM, unary};
 use super::scalar::Arithmetic;
 use crate::error::rejected;
 use crate::simd::Real;
-use crate::{Executor, Result, Value};
+use crate::{DType, Executor, Result, Value};
 
 /// Operators that are exact, for a class of dtypes.
 macro_rules! exact {
@@ -105,6 +106,25 @@ pub fn gelu<'a, S: Linked>(
     }
 }
 
+pub fn shrink<'a, S: Linked>(
+    executor: &dyn Executor,
+    x: Value<'a>,
+    bias: f32,
+    lambd: f32,
+) -> Result<Value<'a>> {
+    let (dtype, bias, lambd) = (x.dtype(), f64::from(bias), f64::from(lambd));
+    if dtype == DType::Bool {
+        return Err(unsupported(dtype));
+    }
+    let x = convert::<(S, f64)>(executor, x, DType::F64)?;
+    let shrunk = compute::<f64>(executor, &mut [x], &|_| {
+        Some(unary::<MEDIUM, f64, f64>(move |x| {
+            x.if_less(-lambd, x + bias, lambd.if_less(x, x - bias, 0.0))
+        }))
+    })?;
+    convert::<(S, f64)>(executor, shrunk, dtype)
+}
+
 /// Operators that call `libm`'s `f64` function of the same name for each element.
 macro_rules! library {
     ($($name:ident)*) => {$(
@@ -114,7 +134,7 @@ macro_rules! library {
     )*};
 }
 
-library!(sin cos tan asin acos atan sinh cosh asinh acosh atanh);
+library!(sin cos tan asin acos atan sinh cosh asinh acosh atanh log1p expm1);
 
 fn each<'a, S: Linked>(
     executor: &dyn Executor,

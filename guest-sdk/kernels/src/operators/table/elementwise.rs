@@ -71,6 +71,9 @@ macro_rules! elementwise_operators {
             /// Converts elements to another dtype.
             Cast cast<T1: Element, T2: Element>(input: tensor T1)
                 {to: dtype, saturate: flag = 1, round_mode: string = "up"} -> (output: tensor T2);
+            /// Reads the same bits as another dtype of the same size.
+            BitCast bit_cast<T1: Element, T2: Element>(input: tensor T1) [to: int]
+                -> (output: tensor T2) as by_name;
 
             /// The absolute value.
             Abs abs<T: Number>(X: tensor T) -> (Y: tensor T);
@@ -92,6 +95,10 @@ macro_rules! elementwise_operators {
             Exp exp<T: Float>(input: tensor T) -> (output: tensor T);
             /// The natural logarithm.
             Log log<T: Float>(input: tensor T) -> (output: tensor T);
+            /// `exp(x) - 1`, which stays exact near 0.
+            Expm1 expm1<T: Float>(input: tensor T) -> (output: tensor T);
+            /// `log(1 + x)`, which stays exact near 0.
+            Log1p log1p<T: Float>(input: tensor T) -> (output: tensor T);
             /// The error function.
             Erf erf<T: Float>(input: tensor T) -> (output: tensor T);
             /// The sine.
@@ -152,6 +159,15 @@ macro_rules! elementwise_operators {
             Softsign softsign<T: Float>(input: tensor T) -> (output: tensor T);
             /// `x * tanh(softplus(x))`.
             Mish mish<T: Float>(X: tensor T) -> (Y: tensor T);
+            /// 0 from `-lambd` to `lambd`, and elsewhere `x` moved toward 0 by `bias`.
+            Shrink shrink<T: Number>(input: tensor T) [bias: float = 0.0, lambd: float = 0.5]
+                -> (output: tensor T) as by_name;
+            /// `B` times the Swish of `A`.
+            SwiGLU swi_glu<T: Float>(A: tensor T, B: tensor T) [alpha: float = 1.0]
+                -> (Y: tensor T) as by_name;
+            /// `B` times the Gelu of `A`.
+            GeGLU ge_glu<T: Float>(A: tensor T, B: tensor T) [approximate: string = "none"]
+                -> (Y: tensor T) as by_name;
         }
     };
 }

@@ -49,6 +49,32 @@ macro_rules! reduction_operators {
             TopK top_k<T: Number>(X: tensor T, K: int i64)
                 [axis: int = -1, largest: flag = 1] {sorted: flag = 1}
                 -> (Values: tensor T, Indices: tensor i64);
+            /// 1 at the first greatest element along an axis, and 0 elsewhere.
+            Hardmax hardmax<T: Float>(input: tensor T) [axis: int = -1]
+                -> (output: tensor T) as by_name;
+            /// The running sum along an axis.
+            CumSum cum_sum<T: Number>(x: tensor T, axis: int T2)
+                [exclusive: flag = 0, reverse: flag = 0] -> (y: tensor T) where T2: Index;
+            /// The running product along an axis.
+            CumProd cum_prod<T: Number>(x: tensor T, axis: int T2)
+                [exclusive: flag = 0, reverse: flag = 0] -> (y: tensor T) where T2: Index;
+            /// The logarithm of the running sum of exponentials along an axis.
+            LogCumSumExp log_cum_sum_exp<T: Float>(X: tensor T) [axis: int = 0]
+                -> (Y: tensor T) as by_name;
+            /// The determinant of each matrix in the last two axes.
+            Det det<T: Float>(X: tensor T) -> (Y: tensor T);
+            /// The coordinates of the elements that are not 0, with a row for each axis.
+            NonZero non_zero<T: Element>(X: tensor T) -> (Y: tensor i64);
+            /// The distinct elements or entries of an axis, and where and how often they occur.
+            Unique unique<T: Element>(X: tensor T) [axis: optional_int, sorted: flag = 1]
+                -> (Y: tensor T, indices: optional i64, inverse_indices: optional i64,
+                    counts: optional i64);
+            /// Counts or weighs the n-grams of a pool in each row of tokens.
+            TfIdfVectorizer tf_idf_vectorizer<T: Index>(X: tensor T)
+                [max_gram_length: int, max_skip_count: int, min_gram_length: int, mode: string,
+                    ngram_counts: ints, ngram_indexes: ints, pool_int64s: optional_ints,
+                    pool_strings: optional_strings, weights: optional_floats]
+                -> (Y: tensor f32) as by_name;
         }
     };
 }
