@@ -211,8 +211,10 @@ impl Error {
         let Details { message, backtrace, record, payment, .. } = &*self.0;
         if payment.is_none() {
             let frames: usize = backtrace.iter().map(String::len).sum();
-            let bytes =
-                message.len() + frames + record.as_ref().map_or(0, |record| record.usage.log.len());
+            let labels = record.iter().flat_map(|record| &record.labels);
+            let labels: usize = labels.map(|l| size_of_val(l) + l.0.len() + l.1.len()).sum();
+            let log = record.as_ref().map_or(0, |record| record.usage.log.len());
+            let bytes = message.len() + frames + labels + log;
             Arc::make_mut(&mut self.0).payment =
                 Some(Arc::new(pay((size_of::<Details>() + bytes) as u64)?));
         }

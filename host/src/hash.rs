@@ -33,7 +33,9 @@ impl ContentHash {
 
 impl fmt::Display for ContentHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        // A worker logs one for each call, and two wide numbers print faster than 32 bytes.
+        let (halves, _) = self.0.as_chunks();
+        halves.iter().try_for_each(|&half| write!(f, "{:032x}", u128::from_be_bytes(half)))
     }
 }
 

@@ -1,22 +1,27 @@
 //! The ids by which other processes know what a context holds on a worker.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, VecDeque},
     ops::RangeInclusive,
-    sync::{Arc, Weak, atomic::AtomicBool},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use parking_lot::Mutex;
 use tensorpen_proto as pb;
 
 use crate::{
-    Error, ErrorKind, Function, Result, TensorHandle, Variable, sandbox::Control, tensor::Charge,
+    Context, Error, ErrorKind, Function, Result, TensorHandle, Variable, sandbox::Control,
+    tensor::Charge,
 };
 
 /// The origin of the ids that the worker chooses itself.
 pub const OWN_ORIGIN: u64 = u64::MAX;
 /// Well above what our client keeps instantiated.
 const MAX_FUNCTIONS: usize = 4096;
+const MAX_FORESTALLED: usize = 1024;
 
 /// An origin and an op id.
 pub type Op = (u64, u64);
@@ -46,7 +51,8 @@ pub struct Names {
     functions: HashMap<Op, Result<Instantiated>>,
     /// The calls and pulls that have not replied, each with the number of its stream.
     running: HashMap<Op, (u64, Arc<Control>)>,
-    exports: u64,
+    /// The latest ops that were abandoned before they had come.
+    forestalled: VecDeque<Op>,
 }
 
 pub fn key(handle: pb::Handle) -> Key {
@@ -58,8 +64,7 @@ fn results_of(op: Op) -> RangeInclusive<Key> {
 }
 
 impl Names {
-    /// Refuses an op id that is in use, and one too many for a context of so many handles.
-    pub fn check_new(&self, op: Op, handles: usize) -> Result<()> {
+    pub fn check_new(&self, op: Op) -> Result<()> {
         if op.0 == OWN_ORIGIN
             || self.running.contains_key(&op)
             || self.functions.contains_key(&op)
@@ -67,15 +72,32 @@ impl Names {
         {
             return Err(Error::invalid(format!("the op id {} is in use", op.1)));
         }
-        // Failures take no handle of the context, so the table needs a bound of its own.
-        if self.values.len() > handles.saturating_mul(2).max(MAX_FUNCTIONS) {
-            return Err(Error::limit("the context holds too many failed results", "handles"));
-        }
         Ok(())
     }
 
     pub fn insert(&mut self, key: Key, value: Named) {
         self.values.insert(key, value);
+    }
+
+    /// Keeps what was made, or the error in its place. Errors take no handle, so beyond a bound
+    /// they are left out, and their uses find nothing.
+    pub fn keep(&mut self, key: Key, made: Result<Named>, context: &Context) {
+        let most = context.limits().handles.saturating_mul(2).max(MAX_FUNCTIONS);
+        match made {
+            Ok(value) => self.insert(key, value),
+            Err(_) if self.values.len() > most => {}
+            Err(error) => self.insert(key, Named::Failed(context.core.kept(error))),
+        }
+    }
+
+    /// Takes a name for an upload, which has a connection of its own and so may come late.
+    pub fn reserve(&mut self, key: Key) -> Result<()> {
+        self.check_new(key.0)?;
+        if self.forestalled.contains(&key.0) {
+            return Err(Error::new(ErrorKind::Cancelled, "the upload was abandoned"));
+        }
+        self.insert(key, Named::Reserved);
+        Ok(())
     }
 
     pub fn is_reserved(&self, key: Key) -> bool {
@@ -123,8 +145,11 @@ impl Names {
 
     pub fn abandon(&mut self, op: Op) {
         self.cancel(op);
-        self.end(op);
-        self.values.extract_if(results_of(op), |_, _| true).for_each(drop);
+        let was_running = self.end(op);
+        if self.values.extract_if(results_of(op), |_, _| true).count() == 0 && !was_running {
+            self.forestalled.truncate(MAX_FORESTALLED - 1);
+            self.forestalled.push_front(op);
+        }
     }
 
     /// Abandons the stream's ops that have not replied.
@@ -171,12 +196,12 @@ pub struct Exported {
 
 impl Exported {
     pub fn new(names: &Weak<Mutex<Names>>, variable: Variable) -> Self {
-        let mut handle = pb::Handle { origin: OWN_ORIGIN, op_id: 0, output_num: 0 };
+        // Counted for the process, so that a context that is made again repeats no id.
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let op_id = NEXT.fetch_add(1, Relaxed);
+        let handle = pb::Handle { origin: OWN_ORIGIN, op_id, output_num: 0 };
         if let Some(names) = names.upgrade() {
-            let mut names = names.lock();
-            names.exports += 1;
-            handle.op_id = names.exports;
-            names.insert(key(handle), Named::Variable(variable));
+            names.lock().insert(key(handle), Named::Variable(variable));
         }
         Self { names: names.clone(), handle }
     }

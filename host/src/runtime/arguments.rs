@@ -180,5 +180,5 @@ fn unknown(callable: &Callable, sort: &str, name: &str) -> Error {
     if signature.init.as_deref().is_some_and(declares) && !declares(signature) {
         return Error::invalid(format!("`{name}` is for the function's init, so bind it instead"));
     }
-    Error::invalid(format!("there is no {sort} `{name}` in {signature}"))
+    Error::invalid(format!("there is no {sort} `{name:.300}` in {signature}"))
 }

@@ -73,7 +73,8 @@ impl Delivery {
             let (singles, nested) = (self.cells.len(), nested.unwrap_or_default());
             on_end(Ending { outcome: &outcome, singles, record, is_poisoned, nested });
         }
-        let mut outcome = outcome.map(Vec::into_iter);
+        let kept = |error| if core.is_served { core.kept(error) } else { error };
+        let mut outcome = outcome.map(Vec::into_iter).map_err(kept);
         for cell in self.cells.drain(..) {
             let next = outcome.as_mut().map_err(|error| error.clone()).map(Iterator::next);
             cell.value.send(

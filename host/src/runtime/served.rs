@@ -5,14 +5,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::{
-    Call, Context, Function, TensorHandle, Value, Variable,
+    Call, Context, Core, Function, TensorHandle, Value, Variable,
     function::{Body, Callable},
     native::Operation,
     submission::{self, Admitted},
     variable::Home,
 };
 use crate::{
-    CallRecord, ContentHash, DType, Result,
+    CallRecord, ContentHash, DType, Error, Result,
     module::{Definition, ModuleCode},
     sandbox::Control,
     signature::Access,
@@ -56,6 +56,14 @@ impl Call {
         });
         request.served = Some(Box::new(served));
         submission::admit_now(request, submission::Start::InPool)
+    }
+}
+
+impl Core {
+    /// An error as a worker holds it for its client: paid for, or else cut short.
+    pub(crate) fn kept(&self, error: Error) -> Error {
+        let paid = error.clone().paid_by(|bytes| self.account.budget.charge(bytes, "an error"));
+        paid.unwrap_or_else(|_| Error::new(error.kind(), format!("{:.200}", error.message())))
     }
 }
 

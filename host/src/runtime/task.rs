@@ -18,7 +18,7 @@ use super::{
     rendezvous::Rendezvous,
 };
 use crate::{
-    AttrValue, CallRecord, Error, Result, Usage,
+    AttrValue, CallRecord, Error, ErrorKind, Result, Usage,
     module::Matcher,
     sandbox::Control,
     signature::{Access, Param, ParamKind},
@@ -27,6 +27,8 @@ use crate::{
 
 /// Bounds what a worker keeps and sends back about the calls nested in one.
 const MAX_COLLECTED: usize = 8192;
+/// With the longest shapes, this many results still fit in a reply beside the logs.
+const MAX_SERVED_RESULTS: usize = 4096;
 
 pub(super) struct Task {
     pub id: u64,
@@ -306,7 +308,7 @@ impl Task {
     pub fn error_for_caller(&self, error: Error, record: &CallRecord) -> Error {
         let error = error.or_record(record);
         if self.parent.is_none() {
-            return error.unpaid();
+            return if self.core().is_served { error } else { error.unpaid() };
         }
         let pay = |bytes| self.core().account.budget.charge(bytes, "the error of a nested call");
         error.paid_by(pay).unwrap_or_else(|refusal| refusal)
@@ -363,6 +365,14 @@ impl Task {
             return Err(Error::misuse(format!(
                 "the function gave {given} results, but declares {fixed}"
             )));
+        }
+        // Here, and not in the reply, so that the call's writes are not applied.
+        if results.len() > MAX_SERVED_RESULTS && self.parent.is_none() && self.core().is_served {
+            let count = results.len();
+            let message = format!(
+                "the call has {count} results, and a remote one may have {MAX_SERVED_RESULTS}"
+            );
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
         let refuse = |mismatch| Error::misuse(format!("result {mismatch}"));
         let params = declared[..fixed].iter().chain(list.into_iter().cycle());

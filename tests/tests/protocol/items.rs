@@ -164,3 +164,53 @@ async fn seeded_damage_to_requests_leaves_the_worker_and_the_context_whole() {
     assert!(tried > 100);
     assert_eq!(raw.download(1).await.unwrap(), [1, 2, 3, 4]);
 }
+
+#[tokio::test]
+async fn a_message_of_countless_empty_parts_is_refused_before_it_is_decoded() {
+    let worker = worker(&[]);
+    let mut raw = Raw::open(&worker, 1, 0).await;
+    let arguments = vec![pb::run::Argument::default(); pb::MAX_PARTS];
+    let mut queue = raw.enqueue(vec![store(1, &[1.0])]).await;
+    queue.send(vec![Kind::Run(pb::Run { op_id: 2, arguments, ..Default::default() })]);
+    assert_refused(queue.replies(1).await, INVALID, "262144 parts");
+    raw.download(1).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_upload_that_comes_after_it_was_abandoned_is_not_kept() {
+    let worker = worker(&[]);
+    let mut raw = Raw::open(&worker, 1, 0).await;
+    raw.enqueue(vec![Kind::Abandon(1), run(2, 9, &[])]).await.replies(1).await.unwrap();
+    assert_refused(raw.upload(1, 1, &[0; 4]).await, (tonic::Code::Cancelled, "Cancelled"), "");
+    assert_refused(raw.download(1).await, NOT_FOUND, "1:0");
+}
+
+#[tokio::test]
+async fn labels_variables_and_clusters_are_paid_for_or_bounded() {
+    let worker = worker(&["--limit", "memory_budget=32MiB"]);
+    let mut raw = Raw::with_module(&worker).await;
+    let labels = vec![pb::options::Label { key: "k".into(), value: "v".repeat(3 * MIB) }];
+    let options = Some(pb::Options { labels, ..Default::default() });
+    let task = |index| pb::cluster::Task {
+        name: format!("/job:w/task:{index}"),
+        address: "127.0.0.1:1".into(),
+        cpu_devices: 1,
+        context_id: 1,
+    };
+    let cluster = Some(pb::Cluster { view: 9, tasks: (0..1025).map(task).collect() });
+    let items = vec![
+        store(1, &[1.0]),
+        instantiate(2, "double"),
+        Kind::NewVariable(pb::NewVariable { op_id: 3, value: handle(1), keeps_writes: false }),
+        Kind::Run(pb::Run { options, ..call(4, 2, &[1]) }),
+        run(5, 2, &[3; 1025]),
+        Kind::Update(pb::Update { op_id: 6, cluster }),
+        run(7, 2, &[1]),
+    ];
+    let replies = raw.enqueue(items).await.replies(6).await.unwrap();
+    for (reply, cause) in replies[2..].iter().zip(["request", "1024 variables", "1025 workers"]) {
+        assert_eq!(kind(reply), "LimitExceeded");
+        assert!(reply.error.as_ref().unwrap().message.contains(cause), "{reply:?}");
+    }
+    assert_eq!(values(&replies[5].results[0]), [2.0]);
+}

@@ -171,7 +171,7 @@ impl Raw {
 
     pub fn opening(&self, mode: Mode, items: Vec<Kind>) -> pb::EnqueueRequest {
         let context = Some(self.context.clone());
-        let open = pb::Open { context, origin: 0, mode: mode.into(), from_worker: false };
+        let open = pb::Open { context, origin: 0, mode: mode.into(), ..Default::default() };
         pb::EnqueueRequest { open: Some(open), ..batch(items) }
     }
 

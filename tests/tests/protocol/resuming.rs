@@ -40,3 +40,32 @@ async fn a_stream_that_never_was_cannot_be_resumed() {
     let mut raw = Raw::open(&worker, 1, 0).await;
     assert_refused(raw.refusal(raw.opening(Mode::Resume, vec![])).await, EXPIRED, "");
 }
+
+#[tokio::test]
+async fn a_malformed_item_costs_a_resumable_stream_only_its_connection() {
+    let worker = worker(&[]);
+    let mut raw = Raw::with_module(&worker).await;
+    let items =
+        vec![instantiate(1, "double"), store(2, &[1.0]), store(2, &[9.0]), store(3, &[5.0])];
+    assert_refused(raw.refusal(raw.opening(Mode::Resumable, items)).await, INVALID, "in use");
+
+    let resume = pb::EnqueueRequest { replies_received: 1, ..raw.opening(Mode::Resume, vec![]) };
+    let mut queue = raw.begin(resume).await.unwrap();
+    assert_eq!(queue.response().await.unwrap().items_received, 3);
+    queue.send(vec![store(3, &[5.0]), run(4, 1, &[2])]);
+    assert_eq!(queue.result(1).await, [2.0]);
+}
+
+#[tokio::test]
+async fn a_stream_that_is_replaced_frees_what_it_made() {
+    let worker = worker(&[]);
+    let mut raw = Raw::with_module(&worker).await;
+    let items = vec![store(1, &[1.0]), instantiate(2, "double")];
+    raw.begin(raw.opening(Mode::Resumable, items)).await.unwrap().replies(1).await.unwrap();
+    raw.download(1).await.unwrap();
+
+    let mut next = raw.opening(Mode::Resumable, vec![]);
+    next.open = next.open.map(|open| pb::Open { origin: 7, replaces: Some(0), ..open });
+    raw.begin(next).await.unwrap();
+    assert_refused(raw.download(1).await, NOT_FOUND, "1:0");
+}

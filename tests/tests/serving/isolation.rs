@@ -152,7 +152,11 @@ fn revoking_a_token_ends_its_contexts_and_no_others() {
 
     folder.write("ann.token", SECOND);
     worker.hang_up("reloaded");
-    revoked.wait().fails(ErrorKind::Unauthenticated, &["revoked"]);
+    // Its context and its connection end at about the same time.
+    let kind = revoked.wait().unwrap_err().kind();
+    assert!(matches!(kind, ErrorKind::Unauthenticated | ErrorKind::ContextExpired), "{kind}");
+    let again = probe(&contexts[0], "step").call().device("/job:worker").prepare();
+    again.fails(ErrorKind::Unauthenticated, &["revoked"]);
     let is_freed = || ["contexts", "calls"].map(|quota| worker.held(SECOND, quota)) == [1, 1];
     eventually("its context and its call are gone", is_freed);
     ["1", "2"].iter().for_each(|gate| folder.open(gate));

@@ -205,7 +205,8 @@ impl Device for RemoteDevice {
         call.fail(&error);
         if may_write && !job.body.signature().callees.is_empty() {
             // Its nested calls that finished stay applied.
-            drop(Box::pin(needs.variables.bring_back()).await);
+            let brought = Box::pin(needs.variables.bring_back()).await;
+            drop(brought.and_then(|()| needs.variables.commit()));
         }
         job.report.is_poisoned |= error.poisoned && stop.is_none();
         Err(own_account(wire::error(error, sent), stop, control))
@@ -214,7 +215,10 @@ impl Device for RemoteDevice {
     fn forget_module(&self, module: ContentHash) {
         if let Some(session) = self.0.current() {
             session.shipped.forget(|entry| entry.module == module);
-            session.send(Kind::ForgetModule(wire::hash_to_wire(module)));
+            // The client tells every worker. Workers that told each other would never stop.
+            if self.0.membership.own.is_none() {
+                session.send(Kind::ForgetModule(wire::hash_to_wire(module)));
+            }
         }
     }
 

@@ -63,6 +63,8 @@ struct State {
     driver: Option<Spawned<()>>,
     session: Option<Arc<Session>>,
     client: Option<Client>,
+    /// The origin of the last connected session that has ended, which the worker may still hold.
+    given_up: Option<u64>,
     is_closed: bool,
 }
 
@@ -86,6 +88,10 @@ impl Link {
     /// The session, whether or not it is connected now.
     pub fn current(&self) -> Option<Arc<Session>> {
         self.state.lock().session.clone()
+    }
+
+    pub fn given_up(&self) -> Option<u64> {
+        self.state.lock().given_up
     }
 
     /// Waits for a connection. A worker that is known to be down is tried once more.
@@ -199,7 +205,11 @@ impl Link {
                     true
                 }
                 _ => {
-                    let ended = self.state.lock().session.take();
+                    let mut state = self.state.lock();
+                    let ended = state.session.take();
+                    let known = ended.as_ref().filter(|session| session.was_connected());
+                    state.given_up = known.map(|session| session.origin).or(state.given_up);
+                    drop(state);
                     ended.inspect(|session| session.end(&error));
                     !(had_session || was_up)
                 }

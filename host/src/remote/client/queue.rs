@@ -30,7 +30,7 @@ pub struct Queue {
     /// Counts the connections. Only the latest is given items, and only once it has been answered.
     connection: u64,
     is_connected: bool,
-    was_connected: bool,
+    pub was_connected: bool,
     is_due: bool,
     waker: Option<Waker>,
 }

@@ -28,6 +28,9 @@ use crate::{
 
 /// What a worker spends on each device of its peers, for as long as the context lasts.
 const DEVICE_OVERHEAD: u64 = 1024;
+/// A worker takes in a cluster on its network thread, which these keep brief.
+const MAX_TASKS: usize = 1024;
+const MAX_DEVICES: u64 = 1 << 16;
 
 /// What all the links of one context share.
 pub struct Membership {
@@ -124,6 +127,7 @@ impl Roster {
                 let task = Task { cpu_devices: session.cpu_devices, ..task.clone() };
                 self.add(context, name, link.clone(), task)?;
             }
+            check_size(self.members.lock().iter().map(|member| &member.task))?;
             context.core.check_open()
         };
         if let Err(error) = admit() {
@@ -177,14 +181,16 @@ impl Roster {
             }
             peers.extend((Some(&task.name) != own).then_some((name, task)));
         }
-        let known: Vec<Task> = self.members.lock().iter().map(|m| m.task.clone()).collect();
+        check_size(&cluster.tasks)?;
+        let known: HashSet<Task> = self.members.lock().iter().map(|m| m.task.clone()).collect();
         let new: Vec<_> = peers.iter().filter(|(_, task)| !known.contains(task)).collect();
         let devices: u64 = new.iter().map(|(_, task)| u64::from(task.cpu_devices)).sum();
         if devices > 0 {
             let budget = &self.membership.account.budget;
             charges.push(budget.charge(devices * DEVICE_OVERHEAD, "the cluster")?);
         }
-        for gone in known.iter().filter(|&old| peers.iter().all(|(_, task)| task != old)) {
+        let kept: HashSet<&Task> = peers.iter().map(|(_, task)| task).collect();
+        for gone in known.iter().filter(|old| !kept.contains(old)) {
             self.remove(context, &gone.name).inspect(|link| drop(link.shut(has_left(&gone.name))));
         }
         for (name, task) in new {
@@ -246,6 +252,19 @@ impl Roster {
         let away = Away::of_peer(link, holder.incarnation, handle, (dtype, shape.clone()));
         context.variable_at(device, dtype, &shape, Home::Away(Arc::new(away)))
     }
+}
+
+fn check_size<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Result<()> {
+    let count = |(tasks, devices), task: &Task| (tasks + 1, devices + u64::from(task.cpu_devices));
+    let (tasks, devices): (usize, u64) = tasks.into_iter().fold((0, 0), count);
+    if tasks <= MAX_TASKS && devices <= MAX_DEVICES {
+        return Ok(());
+    }
+    let message = format!(
+        "the cluster has {tasks} workers with {devices} devices, and a context may have \
+         {MAX_TASKS} with {MAX_DEVICES}; use several contexts"
+    );
+    Err(Error::new(ErrorKind::LimitExceeded, message))
 }
 
 fn has_left(task: &str) -> Error {

@@ -12,7 +12,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tensorpen_proto::{self as pb, MAX_MESSAGE, item::Kind};
+use tensorpen_proto::{self as pb, MAX_MESSAGE, MAX_PARTS, item::Kind};
 use tokio::sync::{Notify, Semaphore, oneshot};
 use tonic::Streaming;
 
@@ -20,16 +20,12 @@ use super::{
     Client,
     link::Link,
     queue::{BATCH, Next, Queue},
-    shipping::Shipped,
+    shipping::{Entry, Shipped},
+    transfers::Bulk,
 };
 use crate::{
     Error, ErrorKind, Result,
-    remote::{
-        FEATURES,
-        dial::{self, Lane},
-        helping::help,
-        wire,
-    },
+    remote::{FEATURES, dial, helping::help, wire},
     system,
     text::listed,
 };
@@ -41,7 +37,7 @@ pub struct Session {
     pub link: Arc<Link>,
     pub context: pb::ContextRef,
     pub cpu_devices: u32,
-    pub bulk: Client,
+    pub bulk: Bulk,
     pub shipped: Shipped,
     /// The places in the worker's queue.
     pub window: Arc<Semaphore>,
@@ -95,7 +91,7 @@ impl Session {
             context: pb::ContextRef { id, incarnation, secret },
             cpu_devices: wire::device_count(created.cpu_devices)
                 .map_err(|error| wire::bad_reply(error).about(&link.address))?,
-            bulk: link.connect(Lane::Bulk)?,
+            bulk: Bulk::default(),
             shipped: Shipped::default(),
             window: Arc::new(Semaphore::new(created.queue_size.clamp(1, 1 << 26) as usize)),
             // A new one each time, so that no id of an earlier session can pass for one of this.
@@ -117,6 +113,10 @@ impl Session {
     /// Fails once all that the session made is gone.
     pub fn check(&self) -> Result<()> {
         self.ended.get().cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn was_connected(&self) -> bool {
+        self.queue.lock().was_connected
     }
 
     pub fn holder(&self) -> pb::Holder {
@@ -143,13 +143,7 @@ impl Session {
 
     /// Queues an item that gets a reply, and whose size the user may decide.
     pub fn ask(self: &Arc<Self>, op_id: u64, item: Kind) -> Result<Awaited> {
-        let (len, most) = (item.encoded_len(), MAX_MESSAGE - 2 * BATCH);
-        if len > most {
-            let message = format!(
-                "a call's attributes and labels take {len} bytes, and may take {most}; pass a tensor instead"
-            );
-            return Err(Error::new(ErrorKind::LimitExceeded, message));
-        }
+        check_size(&item)?;
         let (waiter, reply) = oneshot::channel();
         let after_items = self.push(item, Some((op_id, waiter)), true)?;
         Ok(Awaited { session: self.clone(), op_id, after_items, reply, is_settled: false })
@@ -199,6 +193,7 @@ impl Session {
             origin: self.origin,
             mode: mode.into(),
             from_worker: self.link.membership.own.is_some(),
+            replaces: self.link.given_up(),
         });
         let first = Some(pb::EnqueueRequest { open, items: Vec::new(), replies_received });
         let opened = client.enqueue(Requests { session: self.clone(), connection, first }).await;
@@ -226,6 +221,7 @@ impl Session {
                     tokio::time::sleep(LINGER).await;
                 }
                 self.is_lingering.store(false, Relaxed);
+                self.shipped.forget(Entry::is_dead_weight);
                 let mut queue = self.queue.lock();
                 let waker = (!is_lingering || queue.has_news()).then(|| queue.flush()).flatten();
                 drop(queue);
@@ -261,6 +257,26 @@ impl Session {
         self.fail_waiters(error);
         self.shipped.clear();
     }
+}
+
+/// An item must fit a message, beside those that it is batched with.
+fn check_size(item: &Kind) -> Result<()> {
+    let parts = || {
+        let mut encoded = Vec::new();
+        item.encode(&mut encoded);
+        pb::parts::<pb::Item>(&encoded)
+    };
+    let (len, most) = (item.encoded_len(), MAX_MESSAGE - 2 * BATCH);
+    let excess = if len > most {
+        format!("take {len} bytes, and may take {most}")
+    } else if len > MAX_PARTS && parts() > MAX_PARTS / 2 {
+        "are too many for one request".to_owned()
+    } else {
+        return Ok(());
+    };
+    let message =
+        format!("a call's arguments, attributes and labels {excess}; pass one tensor instead");
+    Err(Error::new(ErrorKind::LimitExceeded, message))
 }
 
 struct Requests {

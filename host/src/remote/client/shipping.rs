@@ -39,6 +39,12 @@ pub struct Entry {
     instance: OnceCell<Instance>,
 }
 
+impl Entry {
+    pub fn is_dead_weight(&self) -> bool {
+        self.weighty.as_ref().is_some_and(|own| own.strong_count() == 0)
+    }
+}
+
 struct Instance {
     session: Weak<Session>,
     id: u64,
@@ -65,7 +71,7 @@ impl Shipped {
             functions[index..].rotate_left(1);
             return functions[functions.len() - 1].clone();
         }
-        functions.retain(|entry| entry.weighty.as_ref().is_none_or(|own| own.strong_count() > 0));
+        functions.retain(|entry| !entry.is_dead_weight());
         if functions.len() >= MAX_FUNCTIONS {
             functions.remove(0);
         }

@@ -9,9 +9,14 @@ use std::{
 };
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tensorpen_proto as pb;
 
-use super::{Client, Spawned, held::Name, session::Session};
+use super::{
+    Client, Spawned,
+    held::{Name, Release},
+    session::Session,
+};
 use crate::{
     ContentHash, ContextBuilder, Error, ErrorKind, Result,
     remote::{
@@ -53,17 +58,24 @@ impl ContextBuilder {
     }
 }
 
+/// The connection that a session's transfers share, and how many there have been.
+#[derive(Default)]
+pub struct Bulk(Mutex<(Option<Client>, u64)>);
+
 struct Progress {
     session: Arc<Session>,
     id: u64,
     is_upload: bool,
     attempts: u32,
+    /// The number of the connection that its last attempt had.
+    connection: u64,
 }
 
 impl Progress {
     fn new(session: &Arc<Session>, is_upload: bool) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self { session: session.clone(), id: NEXT.fetch_add(1, Relaxed), is_upload, attempts: 0 }
+        let (session, id) = (session.clone(), NEXT.fetch_add(1, Relaxed));
+        Self { session, id, is_upload, attempts: 0, connection: 0 }
     }
 
     fn report(&self, done: usize, total: usize) {
@@ -76,12 +88,22 @@ impl Progress {
     }
 
     /// Waits until the worker is there, and gives the connection for the next attempt.
-    async fn client(&self) -> Result<Client> {
+    async fn client(&mut self) -> Result<Client> {
         let session = &self.session;
         session.check()?;
         session.link.session().await?;
         session.check()?;
-        if self.attempts == 0 { Ok(session.bulk.clone()) } else { session.link.connect(Lane::Bulk) }
+        let (shared, number) = &mut *session.bulk.0.lock();
+        // One that has failed may have stalled. The first transfer to find that replaces it for all.
+        let client = match shared.as_ref().filter(|_| *number != self.connection) {
+            Some(client) => client.clone(),
+            None => {
+                *number += 1;
+                shared.insert(session.link.connect(Lane::Bulk)?).clone()
+            }
+        };
+        self.connection = *number;
+        Ok(client)
     }
 
     /// Gives `None` if the connection broke, and it is worth another attempt.
@@ -141,7 +163,8 @@ impl Session {
             loop {
                 let mut client = progress.client().await?;
                 // A new id each time, as the last attempt may have arrived after all.
-                let name = Name::new(&session, session.new_id(), 0, 0);
+                let name =
+                    Name::new(&session, session.new_id(), 0, 0).released_by(Release::Abandon);
                 let (context, handle) = (Some(session.context.clone()), Some(name.handle));
                 let header = pb::upload_request::Header { context, handle, r#type: r#type.clone() };
                 let message = |header, chunk| pb::UploadRequest { header, chunk };
@@ -149,7 +172,7 @@ impl Session {
                 let sent = client.upload(messages).await;
                 let sent = sent.map(|_| name).map_err(|status| session.link.failed(&status));
                 if let Some(name) = progress.outcome(sent).await? {
-                    return Ok(Arc::new(name));
+                    return Ok(Arc::new(name.released_by(Release::Drop)));
                 }
             }
         })

@@ -152,7 +152,7 @@ impl Passed {
         Ok(())
     }
 
-    /// Applies to the client's variables what the call, which has ended, wrote to their stand-ins.
+    /// Stages for the client's variables what the call, which has ended, wrote to their stand-ins.
     pub async fn bring_back(&self) -> Result<()> {
         for Passing { loan, stand_in, .. } in &self.0 {
             let Some(name) = stand_in.as_ref().filter(|_| loan.variable.access() > Access::Read)
@@ -172,6 +172,10 @@ impl Passed {
             };
             loan.write(write)?;
         }
+        Ok(())
+    }
+
+    pub fn commit(&self) -> Result<()> {
         self.0.iter().try_for_each(|passing| passing.loan.commit_here())
     }
 }

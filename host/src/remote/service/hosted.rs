@@ -211,6 +211,11 @@ impl Hosted {
         }
     }
 
+    pub fn end_stream_of(&self, origin: u64) {
+        let stream = self.streams.lock().get(&origin).cloned();
+        stream.inspect(|stream| self.end_stream(stream, Some(wire::expired())));
+    }
+
     /// Ends the streams that have been without a connection for too long.
     pub fn end_orphaned_streams(&self) {
         let limits = self.context.limits();

@@ -19,6 +19,7 @@ use crate::{
 };
 
 const FUNCTION_OVERHEAD: usize = 1024;
+const PULL_OVERHEAD: u64 = 32 << 10;
 
 /// The variables that a stream has used, each with the order of the stream's calls at it.
 pub type Turns = HashMap<Key, Variable>;
@@ -32,7 +33,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// An error here ends the stream.
+    /// An error here is a breach of the protocol.
     pub async fn handle(&mut self, item: pb::Item) -> Result<()> {
         let origin = self.stream.origin;
         match item.kind.ok_or_else(|| wire::unknown_to_worker("an item's kind"))? {
@@ -41,8 +42,7 @@ impl Reader {
             Kind::Store(pb::Store { handle, tensor }) => {
                 let key = names::key(required(handle, "handle")?);
                 let stored = wire::tensor(tensor).and_then(|t| self.hosted.context.tensor(t));
-                self.names_for(key.0)?
-                    .insert(key, stored.map_or_else(Named::Failed, Named::Tensor));
+                self.names_for(key.0)?.keep(key, stored.map(Named::Tensor), &self.hosted.context);
             }
             Kind::Pull(pull) => self.pull(pull)?,
             Kind::NewVariable(request) => self.new_variable(request)?,
@@ -68,7 +68,7 @@ impl Reader {
     /// The table, if the op's id is new.
     pub fn names_for(&self, op: Op) -> Result<MutexGuard<'_, Names>> {
         let names = self.hosted.names.lock();
-        names.check_new(op, self.hosted.context.limits().handles).map(|()| names)
+        names.check_new(op).map(|()| names)
     }
 
     /// Replies to an op that has ended at once.
@@ -91,7 +91,7 @@ impl Reader {
         };
         let (function, outcome) = match resolving.await {
             Ok(function) => (Ok(function), Ok(())),
-            Err(refusal) => (Err(refusal.error.clone()), Err(refusal)),
+            Err(refusal) => (Err(hosted.context.core.kept(refusal.error.clone())), Err(refusal)),
         };
         let inserted = hosted.names.lock().insert_function(op, function);
         self.answer(op.1, outcome.and(inserted.map_err(Refusal::from)));
@@ -106,7 +106,7 @@ impl Reader {
             let value = value.local_value().unwrap_or_else(pending)?;
             self.hosted.context.local_variable(value, request.keeps_writes)
         });
-        names.insert((op, 0), variable.clone().map_or_else(Named::Failed, Named::Variable));
+        names.keep((op, 0), variable.clone().map(Named::Variable), &self.hosted.context);
         drop(names);
         self.answer(op.1, variable.map(drop).map_err(Refusal::from));
         Ok(())
@@ -117,10 +117,15 @@ impl Reader {
         let control = Arc::new(hosted.context.control());
         self.names_for(op)?.begin(op, self.stream.number, control.clone());
         let (names, outbox) = (Arc::downgrade(&hosted.names), self.stream.outbox.clone());
-        let fetching = hosted.roster.pull(pull);
+        let charge = hosted.allowance.charge(PULL_OVERHEAD, "a transfer");
+        let fetching = charge.and_then(|charge| Ok((charge, hosted.roster.pull(pull)?)));
         let tensor = hosted.context.computed(async move {
             outbox.expect();
-            let fetched = control.guard(async { fetching?.await }).await;
+            let fetching = async {
+                let (_charge, download) = fetching?;
+                download.await
+            };
+            let fetched = control.guard(fetching).await;
             names.upgrade().map(|names| names.lock().end(op));
             let outcome = fetched.as_ref().map(drop).map_err(|error| error.clone().into());
             outbox.push(bare_reply(op.1, outcome));
@@ -131,7 +136,7 @@ impl Reader {
             names.end(op);
             self.answer(op.1, Err(error.clone().into()));
         }
-        names.insert((op, 0), tensor.map_or_else(Named::Failed, Named::Tensor));
+        names.keep((op, 0), tensor.map(Named::Tensor), &hosted.context);
         Ok(())
     }
 }

@@ -76,6 +76,8 @@ struct State {
     waker: Option<Waker>,
     /// Set when no more replies will come, with the error to end on.
     end: Option<Option<Error>>,
+    /// What the connection is to fail with, while the stream lives on.
+    breach: Option<Error>,
     /// Set when a reply could not be kept.
     overflow: Option<Error>,
     /// Whether a download waits for `items` to grow.
@@ -103,7 +105,7 @@ impl Outbox {
     /// Cuts off the present connection, and gives the number of the next.
     pub fn displace(&self) -> u64 {
         let mut state = self.state.lock();
-        state.connection += 1;
+        (state.connection, state.breach) = (state.connection + 1, None);
         state.detached.get_or_insert_with(Instant::now);
         let connection = state.connection;
         wake(state);
@@ -116,6 +118,19 @@ impl Outbox {
         if self.state.lock().connection == connection {
             self.displace();
         }
+    }
+
+    /// Answers a breach of the protocol. A resumable stream loses only its connection.
+    pub fn refuse(&self, connection: u64, breach: Error) -> Result<()> {
+        if !self.is_resumable {
+            return Err(breach);
+        }
+        let mut state = self.state.lock();
+        if state.connection == connection {
+            state.breach = Some(breach);
+            wake(state);
+        }
+        Ok(())
     }
 
     /// For a connection that now alone reads items, and whose client has had so many replies.
@@ -267,6 +282,9 @@ impl tokio_stream::Stream for Responses {
             }
             let items_received = state.items;
             return Poll::Ready(Some(Ok(pb::EnqueueResponse { replies, items_received })));
+        }
+        if let Some(breach) = state.breach.take() {
+            return Poll::Ready(Some(Err(wire::status(breach))));
         }
         match &mut state.end {
             Some(error) => Poll::Ready(error.take().map(|error| Err(wire::status(error)))),

@@ -79,12 +79,8 @@ pub async fn upload(
 ) -> Result<()> {
     let (key, context) = (names::key(required(header.handle, "handle")?), &hosted.context);
     let (dtype, shape) = wire::tensor_type(header.r#type)?;
-    let reservation = {
-        let mut names = hosted.names.lock();
-        names.check_new(key.0, context.limits().handles)?;
-        names.insert(key, Named::Reserved);
-        Reservation(hosted, key)
-    };
+    hosted.names.lock().reserve(key)?;
+    let reservation = Reservation(hosted, key);
     let mut tensor = context.core.account.draft(dtype, &shape)?;
     let chunk = |message: pb::UploadRequest| {
         hosted.renew();

@@ -10,7 +10,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tensorpen_proto::{self as pb, MAX_MESSAGE};
+use prost::Message;
+use tensorpen_proto as pb;
 
 use super::{items::Reader, outbox::Outbox};
 use crate::{
@@ -21,13 +22,16 @@ use crate::{
         wire::{self, required},
     },
     runtime::{Core, Ending, Home, Served, Value},
-    tensor::{Charged, byte_len},
+    tensor::{Charge, Charged, byte_len},
 };
 
 /// The most bytes of results that one reply carries.
 const INLINE_PER_REPLY: usize = 4 * INLINE;
-/// With the longest shapes, this many results still fit in a message beside the logs.
-const MAX_RESULTS: usize = MAX_MESSAGE / 4 / 1024;
+/// Ordering a call's variables takes time that grows with the square of their number.
+const MAX_VARIABLES: usize = 1024;
+/// A request that is larger than this is charged, for the several times its size that it takes.
+const FREE_REQUEST: usize = 1024;
+const DECODED_PER_BYTE: usize = 16;
 
 /// Handing a call to the pool and its reply back takes longer than a short call itself. So a
 /// function that was short last time starts on the network's thread, and leaves it at the first
@@ -58,6 +62,7 @@ struct Arguments {
     values: Vec<(String, Arg)>,
     /// A variable that is given twice must be the same both times.
     variables: BTreeMap<(String, Key), Variable>,
+    variable_count: usize,
     /// Whether one is large, elsewhere or still to come.
     is_slow: bool,
 }
@@ -66,7 +71,8 @@ impl Reader {
     pub fn run(&mut self, mut run: pb::Run) -> Result<()> {
         let (hosted, op) = (self.hosted.clone(), (self.stream.origin, run.op_id));
         let mut names = hosted.names.lock();
-        names.check_new(op, hosted.context.limits().handles)?;
+        names.check_new(op)?;
+        let len = run.encoded_len();
         let arguments = self.arguments(&mut names, &mut run);
         let function = match wire::operation(run.operation) {
             Ok(None) => {
@@ -80,6 +86,9 @@ impl Reader {
         let (is_poisoned, mut is_quick) = (arguments.is_err(), false);
         let admitted = arguments.and_then(|arguments| {
             let (function, was_quick) = function?;
+            let pay =
+                || hosted.allowance.charge((DECODED_PER_BYTE * len) as u64, "a call's request");
+            let _charge = (len > FREE_REQUEST).then(pay).transpose()?;
             is_quick = !arguments.is_slow && was_quick.as_ref().is_none_or(|was| was.load(Relaxed));
             let mut call = wire::call(&function, run.attributes, run.options)?;
             if !run.device.is_empty() {
@@ -91,8 +100,14 @@ impl Reader {
             };
             call = arguments.values.into_iter().fold(call, push);
             let (names, outbox) = (Arc::downgrade(&hosted.names), self.stream.outbox.clone());
-            let replier =
-                Replier { op, core: hosted.context.core.clone(), names, outbox, was_quick };
+            let replier = Replier {
+                op,
+                core: hosted.context.core.clone(),
+                names,
+                outbox,
+                was_quick,
+                _charge,
+            };
             let served = Served {
                 depth: run.depth as usize,
                 is_on_behalf: run.on_behalf && run.operation != 0,
@@ -110,7 +125,7 @@ impl Reader {
             Err(error) => {
                 let own = error.record().filter(|_| !is_poisoned);
                 let refusal = wire::call_error_to_wire(&error, own, is_poisoned);
-                names.insert((op, 0), Named::Failed(error));
+                names.keep((op, 0), Err(error), &hosted.context);
                 let reply = pb::Reply { op_id: op.1, error: Some(refusal), ..Default::default() };
                 self.stream.outbox.push(reply);
                 return Ok(());
@@ -171,6 +186,11 @@ impl Reader {
                 _ => return Err(Error::internal("an argument is neither tensor nor variable")),
             },
         };
+        all.variable_count += 1;
+        if all.variable_count > MAX_VARIABLES {
+            let message = format!("a remote call may take {MAX_VARIABLES} variables; pass fewer");
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
+        }
         all.is_slow |= matches!(variable.home(), Home::Away(_))
             || byte_len(variable.dtype(), variable.shape())? > INLINE;
         all.values.push((name, variable.into()));
@@ -188,6 +208,7 @@ struct Replier {
     names: Weak<Mutex<Names>>,
     outbox: Arc<Outbox>,
     was_quick: Option<Arc<AtomicBool>>,
+    _charge: Option<Charge>,
 }
 
 impl Replier {
@@ -232,12 +253,6 @@ impl Replier {
 
 /// The results of a served call.
 pub fn tensors(results: &[Value]) -> Result<Vec<Charged>> {
-    let count = results.len();
-    if count > MAX_RESULTS {
-        let message =
-            format!("the call has {count} results, and a remote one may have {MAX_RESULTS}");
-        return Err(Error::new(ErrorKind::LimitExceeded, message));
-    }
     let local = |value: &Value| match value {
         Value::Local(tensor) => Ok(tensor.clone()),
         Value::Remote(_) => Err(Error::internal("a served call left a result elsewhere")),

@@ -68,6 +68,8 @@ pub struct Shelf {
     /// Pays for the shelf, and runs the calls that have no context of their own.
     pub context: ServedContext,
     entries: Mutex<HashMap<ContentHash, Entry>>,
+    /// What was idle at the last look, the oldest last, so that one look serves many evictions.
+    oldest: Mutex<Vec<(Instant, ContentHash)>>,
     tidied: Mutex<Instant>,
     quotas: Arc<Quotas>,
 }
@@ -99,7 +101,8 @@ impl Entry {
 impl Shelf {
     pub fn new(settings: ContextBuilder, quotas: Arc<Quotas>) -> Result<Arc<Self>> {
         let (context, tidied) = (ServedContext::new(settings)?, Mutex::new(Instant::now()));
-        let shelf = Arc::new(Self { context, entries: Mutex::default(), tidied, quotas });
+        let (entries, oldest) = Default::default();
+        let shelf = Arc::new(Self { context, entries, oldest, tidied, quotas });
         for budget in [&shelf.context.core.account.budget, Budget::process(), Budget::mappings()] {
             budget.add_reclaimer(Arc::<Self>::downgrade(&shelf));
         }
@@ -217,32 +220,42 @@ impl Shelf {
             _ => None,
         };
         let modules: BTreeSet<_> = self.entries.lock().values().filter_map(age).collect();
-        let evict = |(_, module): (Instant, ContentHash)| {
-            while self
-                .evict(|thing| matches!(thing, Thing::Function(its) if its.module.hash == module))
-            {
-            }
+        let evict = |&(_, module): &(Instant, ContentHash)| {
+            let is_its = |entry: &Entry| matches!(&entry.thing, Thing::Function(its) if its.module.hash == module);
+            let functions: Vec<_> =
+                self.entries.lock().extract_if(|_, e| is_its(e) && !e.is_in_use()).collect();
+            drop(functions);
             self.context.forget_module(module);
-            self.evict(
-                |thing| matches!(thing, Thing::Blob(Blob::Module(code)) if code.hash == module),
-            )
+            self.evict(module, Instant::now())
         };
-        modules.into_iter().any(evict) || self.quotas.memory.reclaim()
+        modules.iter().any(evict) || self.quotas.memory.reclaim()
     }
 
-    /// The least recently used of what is `wanted`, and which nothing else holds.
-    fn evict(&self, wanted: impl Fn(&Thing) -> bool) -> bool {
+    /// Unless something else holds it, or has used it after `used`.
+    fn evict(&self, hash: ContentHash, used: Instant) -> bool {
         let mut entries = self.entries.lock();
-        let unused = entries.iter().filter(|(_, entry)| wanted(&entry.thing) && !entry.is_in_use());
-        let oldest = unused.min_by_key(|(_, entry)| entry.used).map(|(hash, _)| *hash);
-        let evicted = oldest.and_then(|hash| entries.remove(&hash));
+        let is_idle = entries.get(&hash).is_some_and(|e| e.used <= used && !e.is_in_use());
+        let evicted = is_idle.then(|| entries.remove(&hash));
         drop(entries);
         evicted.is_some()
+    }
+
+    fn evict_oldest(&self) -> bool {
+        let next = || self.oldest.lock().pop();
+        std::iter::from_fn(next).any(|(used, hash)| self.evict(hash, used))
     }
 }
 
 impl Reclaim for Shelf {
     fn reclaim(&self) -> bool {
-        self.evict(|_| true)
+        self.evict_oldest() || {
+            let idle = |(hash, entry): (&ContentHash, &Entry)| {
+                (!entry.is_in_use()).then_some((entry.used, *hash))
+            };
+            let mut oldest: Vec<_> = self.entries.lock().iter().filter_map(idle).collect();
+            oldest.sort_unstable_by(|a, b| b.cmp(a));
+            *self.oldest.lock() = oldest;
+            self.evict_oldest()
+        }
     }
 }

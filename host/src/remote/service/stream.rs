@@ -50,6 +50,9 @@ pub async fn attach(
     requests: Streaming<pb::EnqueueRequest>,
 ) -> Result<Responses> {
     let stream = hosted.stream(open)?;
+    if let Some(origin) = open.replaces.filter(|&origin| origin != open.origin) {
+        hosted.end_stream_of(origin);
+    }
     let connection = stream.outbox.displace();
     let turns = stream.turns.clone().lock_owned().await;
     let responses = stream.outbox.attach(connection, first.replies_received)?;
@@ -78,7 +81,10 @@ async fn read(
         }
         let mut turn = Instant::now();
         for item in request.items {
-            reader.handle(item).await?;
+            if let Err(breach) = reader.handle(item).await {
+                outbox.count_item();
+                return outbox.refuse(connection, breach);
+            }
             if !outbox.count_item() || turn.elapsed() > TURN {
                 tokio::task::yield_now().await;
                 tokio::select! {
@@ -96,7 +102,7 @@ async fn read(
         request = match next {
             Ok(Some(request)) => request,
             Err(status) => match wire::malformed(&status) {
-                Some(error) => return Err(error),
+                Some(breach) => return outbox.refuse(connection, breach),
                 None => break,
             },
             // The client has sent all, and waits for the replies that are due.
@@ -106,7 +112,9 @@ async fn read(
             },
             Ok(None) => break,
         };
-        outbox.acknowledge(request.replies_received)?;
+        if let Err(breach) = outbox.acknowledge(request.replies_received) {
+            return outbox.refuse(connection, breach);
+        }
     }
     outbox.detach(connection);
     Ok(())
