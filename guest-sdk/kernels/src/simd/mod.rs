@@ -1,12 +1,14 @@
 //! A vector of four `f32`: WebAssembly SIMD in a guest, and a portable twin elsewhere.
 #![allow(unsafe_code)]
 
+mod integer;
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "portable.rs")]
 mod lanes;
 mod math;
 mod real;
 
+pub(crate) use integer::{I16x8, Sums};
 pub(crate) use lanes::{F32x4, hide, pin};
 pub(crate) use real::Real;
 

@@ -4,8 +4,10 @@
 mod elementwise;
 mod layers;
 mod products;
+mod quantized;
 mod reductions;
 mod shapes;
+mod signals;
 
 /// Passes every operator to the macro `$expand`. An entry has, in this order:
 ///
@@ -33,6 +35,8 @@ macro_rules! for_each_operator {
                 shape_operators
                 product_operators
                 layer_operators
+                quantized_operators
+                signal_operators
             ]
         }
     };
