@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import ops_axes
 import ops_elementwise
+import ops_products
 import ops_refusals
 import safetensors.numpy
 from onnx.reference import ReferenceEvaluator
@@ -47,7 +48,7 @@ def cases(path):
             tensors[str(len(tensors))] = np.array(array, order="C")
             return str(len(tensors) - 1)
 
-    groups = ops_elementwise.GROUPS + ops_axes.GROUPS + ops_refusals.GROUPS
+    groups = ops_elementwise.GROUPS + ops_axes.GROUPS + ops_products.GROUPS + ops_refusals.GROUPS
     for case in (case for group in groups for case in group()):
         entry = {"op": case.op, "inputs": [save(x) for x in case.inputs], "attrs": case.attrs}
         if case.error:

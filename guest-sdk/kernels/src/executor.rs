@@ -21,6 +21,30 @@ pub unsafe trait Executor {
     /// `run`, or touch an `Arc`, `Rc`, `Mutex`, atomic, thread-local or lazily made static. It
     /// may write only to memory that no other running task reads or writes.
     unsafe fn run(&self, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
+
+    /// The host's matrix product, if its operator allows that. Tasks may call what this gives.
+    #[doc(hidden)]
+    fn native_matmul(&self) -> Option<NativeMatmul> {
+        None
+    }
+}
+
+/// Makes the host call `native_matmul`. The caller answers for the pointers.
+#[doc(hidden)]
+pub type NativeMatmul = unsafe fn(&NativeOperands);
+
+/// The arguments of `native_matmul`, which `docs/abi.md` describes.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct NativeOperands {
+    pub sizes: [usize; 3],
+    pub a: *const f32,
+    pub a_strides: [usize; 2],
+    pub b: *const f32,
+    pub b_strides: [usize; 2],
+    pub out: *mut f32,
+    pub out_stride: usize,
+    pub accumulate: bool,
 }
 
 /// Runs every task on the calling thread.

@@ -1,7 +1,9 @@
 //! What the unit tests share.
 #![allow(unsafe_code)]
 
-use crate::Executor;
+use std::fmt::Debug;
+
+use crate::{Executor, NativeMatmul, NativeOperands};
 
 /// Runs tasks on this many real threads, last task first.
 pub struct Threads(pub usize);
@@ -29,4 +31,53 @@ pub fn random(seed: u64, len: usize) -> Vec<f32> {
 
 pub fn bits(values: &[f32]) -> Vec<u32> {
     values.iter().map(|value| value.to_bits()).collect()
+}
+
+/// As [`Threads`], and offers a plain loop as the host's product.
+pub struct Hosted(pub usize);
+
+// SAFETY: as for `Threads`.
+unsafe impl Executor for Hosted {
+    fn threads(&self) -> usize {
+        self.0
+    }
+
+    unsafe fn run(&self, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+        // SAFETY: the caller's promise.
+        unsafe { Threads(self.0).run(tasks, task) }
+    }
+
+    fn native_matmul(&self) -> Option<NativeMatmul> {
+        Some(plain_matmul)
+    }
+}
+
+unsafe fn plain_matmul(operands: &NativeOperands) {
+    let &NativeOperands { sizes: [m, k, n], a, a_strides, b, b_strides, .. } = operands;
+    assert!(m.max(k).max(n) <= tensorpen_abi::MAX_NATIVE_MATMUL_SIZE);
+    for (row, col) in (0..m * n).map(|at| (at / n, at % n)) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let left = |step| *a.add(row * a_strides[0] + step * a_strides[1]);
+            let right = |step| *b.add(step * b_strides[0] + col * b_strides[1]);
+            let sum: f32 = (0..k).map(|step| left(step) * right(step)).sum();
+            let out = operands.out.add(row * operands.out_stride + col);
+            out.write(if operands.accumulate { *out + sum } else { sum });
+        }
+    }
+}
+
+#[track_caller]
+pub fn assert_near<T: Copy + Into<f64>>(
+    got: &[T],
+    expected: &[f64],
+    tolerance: f64,
+    case: &dyn Debug,
+) {
+    assert_eq!(got.len(), expected.len(), "{case:?}");
+    for (at, (&got, &expected)) in got.iter().zip(expected).enumerate() {
+        let got: f64 = got.into();
+        let is_near = (got - expected).abs() <= tolerance || (got.is_nan() && expected.is_nan());
+        assert!(is_near, "{case:?}, element {at}: {got}, not {expected}");
+    }
 }

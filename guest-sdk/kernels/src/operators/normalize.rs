@@ -7,7 +7,7 @@ use super::dtypes::{Linked, dispatch, dispatch_real, narrow, unsupported, widen}
 use super::movement::permute;
 use crate::error::rejected;
 use crate::parallel::{self, Shared};
-use crate::simd::{Real, unrolled};
+use crate::simd::{self, Real, unrolled};
 use crate::{DType, Executor, Result, Value, shape};
 
 /// Combines what `visit(vector, count)` gives for each vector of a row of `len` elements, where
@@ -57,6 +57,10 @@ fn each<V: Real>(len: usize, visit: impl Fn(usize, usize)) {
 /// # Safety
 /// Both rows have `len` elements. They are the same row, or apart.
 unsafe fn softmax_row<V: Real, const LOG: bool>(from: *const u8, to: *mut u8, len: usize) {
+    if const { V::WIDTH == 4 && !LOG } {
+        // SAFETY: the caller's promise, and these are rows of `f32`.
+        return unsafe { simd::softmax(from.cast(), to.cast(), len) };
+    }
     let (from, to) = (from.cast::<V>(), to.cast::<V>());
     let (zero, lowest) = (V::constant(0.0), V::constant(f64::NEG_INFINITY));
     // SAFETY: the sweeps stay inside the row.

@@ -1,7 +1,5 @@
 //! Element-wise functions of one input.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-
 use super::broadcast::compute;
 use super::cast::convert;
 use super::dtypes::{Linked, dispatch, dispatch_real, unsupported};
@@ -10,6 +8,7 @@ use super::scalar::Arithmetic;
 use crate::error::rejected;
 use crate::simd::Real;
 use crate::{DType, Executor, Result, Value};
+use crate::simd::activations::{self, logistic};
 
 /// Operators that are exact, for a class of dtypes.
 macro_rules! exact {
@@ -62,7 +61,7 @@ formulas! { c;
     LIGHT leaky_relu(x, alpha) { x.if_less(c(0.0), x * alpha, x) }
     LIGHT thresholded_relu(x, alpha) { alpha.if_less(x, x, c(0.0)) }
     LIGHT hard_sigmoid(x, alpha, beta) { (x * alpha + beta).at_least(c(0.0)).at_most(c(1.0)) }
-    LIGHT hard_swish(x) { x * (x * c(1.0 / 6.0) + c(0.5)).at_least(c(0.0)).at_most(c(1.0)) }
+    LIGHT hard_swish(x) { activations::hard_swish(x) }
     MEDIUM exp(x) { Real::exp(x) }
     MEDIUM log(x) { Real::ln(x) }
     MEDIUM tanh(x) { Real::tanh(x) }
@@ -74,17 +73,8 @@ formulas! { c;
     MEDIUM elu(x, alpha) { x.if_less(c(0.0), alpha * Real::exp_m1(x), x) }
     MEDIUM selu(x, alpha, gamma) { gamma * x.if_less(c(0.0), alpha * Real::exp_m1(x), x) }
     MEDIUM celu(x, alpha) { x.at_least(c(0.0)) + (alpha * Real::exp_m1(x / alpha)).at_most(c(0.0)) }
-    MEDIUM exact_gelu(x) { x * c(0.5) * (c(1.0) + Real::erf(x * c(FRAC_1_SQRT_2))) }
-    // (1 + tanh u) / 2 is the logistic function of 2u.
-    MEDIUM tanh_gelu(x) {
-        x * logistic(x * (c(1.0) + x * x * c(0.044715)) * c(2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2))
-    }
-}
-
-#[inline(always)]
-fn logistic<V: Real>(x: V) -> V {
-    let one = V::constant(1.0);
-    one / (one + (V::constant(0.0) - x).exp())
+    MEDIUM exact_gelu(x) { activations::gelu(x) }
+    MEDIUM tanh_gelu(x) { activations::tanh_gelu(x) }
 }
 
 /// ln(1 + e^x), in a form that cannot overflow.

@@ -1,7 +1,8 @@
 //! Matrix products.
 #![allow(unsafe_code)]
 
-mod blocked;
+mod block;
+mod grid;
 mod pack;
 mod plan;
 mod rows;
@@ -11,14 +12,20 @@ mod tile;
 mod vector;
 
 use crate::error::rejected;
+use crate::parallel::Shared;
 use crate::{Array, Executor, Result, View, memory, shape};
+pub(crate) use block::Block;
+pub(crate) use grid::{cost, for_blocks, native_for};
+pub(crate) use pack::{Right, Room};
+pub(crate) use plan::mismatch;
 use plan::{Batch, Plan};
 pub(crate) use rows::by_rows;
+pub(crate) use tile::{COLS, Panels, ROWS, STEPS, STRIP_GROUP, Target, multiply as multiply_strip};
 
 /// A borrowed `f32` matrix, stored by rows or by columns.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a> {
-    /// Holds the `rows * cols` elements without gaps, so one of the strides is 1.
+    /// Holds the elements. One of the strides is 1, and only a `strided` matrix has gaps.
     data: &'a [f32],
     rows: usize,
     cols: usize,
@@ -35,6 +42,16 @@ impl<'a> Matrix<'a> {
 
     fn by_rows(data: &'a [f32], rows: usize, cols: usize) -> Self {
         Self { data, rows, cols, row_stride: cols, col_stride: 1 }
+    }
+
+    /// A matrix whose rows begin `row_stride` apart. No size is 0.
+    pub(crate) fn strided(data: &'a [f32], rows: usize, cols: usize, row_stride: usize) -> Self {
+        let data = &data[..(rows - 1) * row_stride + cols];
+        Self { data, rows, cols, row_stride, col_stride: 1 }
+    }
+
+    pub(crate) fn sizes(&self) -> [usize; 2] {
+        [self.rows, self.cols]
     }
 
     /// The transpose, without a copy.
@@ -118,7 +135,7 @@ fn allocate_product(
     Array::new(shape, out)
 }
 
-/// Every `f32` product goes through here. The data of `a` and `b` hold the matrices that `batch`
+/// The data of `a` and `b` hold the matrices that `batch`
 /// names, and the products go to `out`, one after another.
 ///
 /// # Safety
@@ -138,7 +155,11 @@ unsafe fn multiply(
         } else if a.rows == 1 || b.cols == 1 {
             vector::multiply(executor, a, b, batch, out);
         } else {
-            blocked::multiply(executor, a, b, batch, out)?;
+            let (sizes @ [m, _, n], out) = ([a.rows, a.cols, b.cols], Shared::new(out));
+            for_blocks(executor, sizes, batch.len(), &|index, block| {
+                let (left, right) = batch.operands(index);
+                block.multiply(&a.nth(left), &b.nth(right), (out.at(index * m * n), n), &|_, _| {});
+            })?;
         }
     }
     Ok(())

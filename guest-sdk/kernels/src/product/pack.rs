@@ -1,105 +1,156 @@
 //! Copies parts of the operands into the order in which a tile reads them.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::Matrix;
-use super::tile::{COLS, GroupA, GroupB, ROWS, STEPS};
-use crate::simd::{F32x4, unrolled};
+use super::tile::{COLS, Panels, ROWS, STEPS, STRIP_GROUP};
+use crate::simd::{F32x4, hide, unrolled};
 
-/// Fills `to` with five rows of `a`, from `row` and from step `start`. Past the last row, it
-/// repeats that one.
-#[inline(never)]
-pub(super) fn strip<'t>(
-    a: &Matrix<'_>,
-    row: usize,
-    start: usize,
-    to: &'t mut [MaybeUninit<GroupA>],
-) -> &'t [GroupA] {
-    let rows: [usize; ROWS] = std::array::from_fn(|index| (row + index).min(a.rows - 1));
-    let whole = ((a.cols - start) / STEPS).min(to.len());
-    let (inside, edge) = to.split_at_mut(whole);
-    let (from, stride) = (rows.map(|row| a.pointer(row, start)), a.col_stride);
-    let put = |to: &mut MaybeUninit<GroupA>, row: usize, values: [F32x4; STEPS]| {
-        // SAFETY: the place is inside `to`.
-        unrolled!(step in [0 1 2 3] { unsafe { (*to.as_mut_ptr())[step][row] = values[step] } });
-    };
-    if stride == 1 {
-        for (group, to) in inside.iter_mut().enumerate() {
-            unrolled!(row in [0 1 2 3 4] {
-                // SAFETY: the row exists, and has the four steps of a whole group.
-                put(to, row, unsafe { F32x4::load(from[row].add(group * STEPS)) }.splat_lanes());
-            });
-        }
-    } else {
-        for (group, to) in inside.iter_mut().enumerate() {
-            unrolled!(row in [0 1 2 3 4] {
-                // SAFETY: the row exists, and has the four steps of a whole group.
-                let at = |step| unsafe { *from[row].add((group * STEPS + step) * stride) };
-                put(to, row, [at(0), at(1), at(2), at(3)].map(F32x4::splat));
-            });
-        }
-    }
-    for to in edge {
-        for (index, &row) in rows.iter().enumerate() {
-            put(to, index, padded(a, row, start + whole * STEPS).splat_lanes());
-        }
-    }
-    // SAFETY: the loops above wrote every group.
-    unsafe { to.assume_init_ref() }
+/// Room for part of B. The eight values of a step in a panel lie side by side, so this describes
+/// panels as well as a plain matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub first: *mut f32,
+    pub panel_stride: usize,
+    pub step_stride: usize,
 }
 
-/// Fills `to` with panels of eight columns of `b`, each of `groups` groups from step `start`.
+impl Room {
+    #[inline(always)]
+    pub fn at(&self, panel: usize, step: usize) -> *mut f32 {
+        self.first.wrapping_add(panel * self.panel_stride + step * self.step_stride)
+    }
+
+    /// # Safety
+    /// The room has this panel and this step.
+    #[inline(always)]
+    pub unsafe fn put(&self, panel: usize, step: usize, [left, right]: [F32x4; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            left.store(self.at(panel, step));
+            right.store(self.at(panel, step).add(4));
+        }
+    }
+
+    /// Writes zeros from step `steps` to the end of its group.
+    ///
+    /// # Safety
+    /// The room has so many panels, of whole groups.
+    pub unsafe fn finish_group(&self, panels: usize, steps: usize) {
+        for step in steps..steps.next_multiple_of(STEPS) {
+            // SAFETY: the caller's promise.
+            (0..panels).for_each(|panel| unsafe { self.put(panel, step, [F32x4::splat(0.0); 2]) });
+        }
+    }
+}
+
+/// The right operand of a product, which need not exist as a matrix.
+pub(crate) trait Right {
+    /// Writes these rows and columns, and any values to fill up the last panel.
+    ///
+    /// # Safety
+    /// They exist, `cols` starts at a multiple of eight, and there is room for whole panels.
+    unsafe fn copy(&self, steps: Range<usize>, cols: Range<usize>, to: Room);
+
+    /// The panels from this step and column on, if they need no copy.
+    fn panels(&self, _step: usize, _col: usize) -> Option<Panels> {
+        None
+    }
+
+    /// The operand, if it is a plain matrix.
+    fn matrix(&self) -> Option<&Matrix<'_>> {
+        None
+    }
+}
+
+/// Writes a strip: five rows of `a` from `row` on. Past the last row, it repeats that one.
+///
+/// # Safety
+/// The row and the steps exist, and `to` has room for whole groups.
 #[inline(never)]
-pub(super) fn panels<'t>(
-    b: &Matrix<'_>,
-    cols: Range<usize>,
-    start: usize,
-    groups: usize,
-    to: &'t mut [MaybeUninit<GroupB>],
-) -> &'t [GroupB] {
-    let panels = cols.len().div_ceil(COLS);
-    let to = &mut to[..panels * groups];
-    let whole_panels = (b.cols - cols.start).min(cols.len()) / COLS;
-    let whole_groups = ((b.rows - start) / STEPS).min(groups);
-    let corner = |panel: usize, group: usize| (start + group * STEPS, cols.start + panel * COLS);
-    // Each order reads along the memory.
-    if b.col_stride == 1 {
-        for group in 0..whole_groups {
-            for panel in 0..whole_panels {
-                let (row, col) = corner(panel, group);
-                // SAFETY: a whole group of a whole panel is inside `b`.
-                let at = |step, half| unsafe { F32x4::load(b.pointer(row + step, col).add(half)) };
-                let row = |step| [at(step, 0), at(step, 4)];
-                to[panel * groups + group].write([row(0), row(1), row(2), row(3)]);
-            }
+pub(super) unsafe fn strip(a: &Matrix<'_>, row: usize, steps: Range<usize>, mut to: *mut f32) {
+    let rows: [usize; ROWS] = std::array::from_fn(|index| (row + index).min(a.rows - 1));
+    let (mut from, stride) = (rows.map(|row| a.pointer(row, steps.start)), a.col_stride);
+    let mut left = steps.len();
+    // SAFETY: `left` steps remain in each row, and `to` has room for them.
+    unsafe {
+        while stride == 1 && left >= 4 * STEPS {
+            unrolled!(row in [0 1 2 3 4] {
+                unrolled!(group in [0 1 2 3] {
+                    let values = F32x4::load(from[row].add(group * STEPS));
+                    values.store(to.add(group * STRIP_GROUP + row * STEPS));
+                });
+                from[row] = hide(from[row].add(4 * STEPS));
+            });
+            (left, to) = (left - 4 * STEPS, hide(to.add(4 * STRIP_GROUP)).cast_mut());
         }
-    } else {
-        for panel in 0..whole_panels {
-            for group in 0..whole_groups {
-                let (row, col) = corner(panel, group);
-                // SAFETY: a whole group of a whole panel is inside `b`, whose row stride is 1.
-                let at = |index| unsafe { F32x4::load(b.pointer(row, col + index)) };
-                let left = F32x4::transpose([at(0), at(1), at(2), at(3)]);
-                let right = F32x4::transpose([at(4), at(5), at(6), at(7)]);
-                let row = |step: usize| [left[step], right[step]];
-                to[panel * groups + group].write([row(0), row(1), row(2), row(3)]);
+        while left >= STEPS {
+            unrolled!(row in [0 1 2 3 4] {
+                let values = F32x4::new([0, 1, 2, 3].map(|step| *from[row].add(step * stride)));
+                values.store(to.add(row * STEPS));
+                from[row] = from[row].wrapping_add(STEPS * stride);
+            });
+            (left, to) = (left - STEPS, to.add(STRIP_GROUP));
+        }
+        if left > 0 {
+            for (index, &row) in rows.iter().enumerate() {
+                let at =
+                    |step| if step < left { a.padded(row, steps.end - left + step) } else { 0.0 };
+                F32x4::new([0, 1, 2, 3].map(at)).store(to.add(index * STEPS));
             }
         }
     }
-    for panel in 0..panels {
-        for group in if panel < whole_panels { whole_groups } else { 0 }..groups {
-            let (row, col) = corner(panel, group);
-            let row = |step| [padded(b, row + step, col), padded(b, row + step, col + 4)];
-            to[panel * groups + group].write(std::array::from_fn(row));
+}
+
+impl Right for Matrix<'_> {
+    #[inline(never)]
+    unsafe fn copy(&self, steps: Range<usize>, cols: Range<usize>, to: Room) {
+        let (panels, whole_panels) = (cols.len().div_ceil(COLS), cols.len() / COLS);
+        let whole_steps = steps.len() / STEPS * STEPS;
+        let corner = |panel, step| self.pointer(steps.start + step, cols.start + panel * COLS);
+        // SAFETY: whole groups of whole panels are inside the matrix, and all is inside the room.
+        // Each order reads along the memory.
+        unsafe {
+            if self.col_stride == 1 {
+                let stride = self.row_stride;
+                for step in (0..whole_steps).step_by(STEPS) {
+                    for panel in 0..whole_panels {
+                        unrolled!(index in [0 1 2 3] {
+                            let from = corner(panel, step).add(index * stride);
+                            to.put(panel, step + index, [F32x4::load(from), F32x4::load(from.add(4))]);
+                        });
+                    }
+                }
+            } else {
+                let stride = self.col_stride;
+                for panel in 0..whole_panels {
+                    for step in (0..whole_steps).step_by(STEPS) {
+                        let at = |col: usize| F32x4::load(corner(panel, step).add(col * stride));
+                        let left = F32x4::transpose([at(0), at(1), at(2), at(3)]);
+                        let right = F32x4::transpose([at(4), at(5), at(6), at(7)]);
+                        unrolled!(index in [0 1 2 3] {
+                            to.put(panel, step + index, [left[index], right[index]]);
+                        });
+                    }
+                }
+            }
+            for panel in 0..panels {
+                let col = cols.start + panel * COLS;
+                for step in if panel < whole_panels { whole_steps } else { 0 }..steps.len() {
+                    let row = steps.start + step;
+                    to.put(panel, step, [padded(self, row, col), padded(self, row, col + 4)]);
+                }
+            }
         }
     }
-    // SAFETY: the loops above wrote every group.
-    unsafe { to.assume_init_ref() }
+
+    fn matrix(&self) -> Option<&Matrix<'_>> {
+        Some(self)
+    }
 }
 
 /// Four values along a row, with zeros for those outside the matrix.
-#[inline(never)]
+#[inline(always)]
 fn padded(matrix: &Matrix<'_>, row: usize, col: usize) -> F32x4 {
     F32x4::new(std::array::from_fn(|lane| matrix.padded(row, col + lane)))
 }

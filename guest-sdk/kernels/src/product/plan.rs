@@ -61,7 +61,7 @@ impl Batch<'_> {
     }
 }
 
-pub(super) fn mismatch(a: &[usize], b: &[usize]) -> Error {
+pub(crate) fn mismatch(a: &[usize], b: &[usize]) -> Error {
     cannot(a, b, "the inner sizes differ")
 }
 

@@ -1,6 +1,6 @@
 use super::*;
 use crate::Serial;
-use crate::testing::{Threads, bits, random};
+use crate::testing::{Hosted, Threads, bits, random};
 
 /// The plain twin, for operands stored by rows.
 fn plain(a: &[f32], b: &[f32], [m, k, n]: [usize; 3]) -> Vec<f32> {
@@ -37,7 +37,7 @@ fn products(executor: &dyn Executor, a: &[f32], b: &[f32], [m, k, n]: [usize; 3]
 
 fn check(a: &[f32], b: &[f32], sizes: [usize; 3]) {
     let expected = plain(a, b, sizes);
-    for got in products(&Serial, a, b, sizes) {
+    for got in [products(&Serial, a, b, sizes), products(&Hosted(1), a, b, sizes)].concat() {
         assert_close(&got, &expected, sizes);
     }
 }
@@ -51,7 +51,9 @@ fn sizes_around_every_edge_match_the_plain_product() {
             }
         }
     }
-    for [m, k, n] in [[3, 261, 1030], [1, 9, 4101], [4101, 6, 1]] {
+    for [m, k, n] in
+        [[3, 261, 1030], [9, 391, 9], [8, 9, 523], [523, 9, 8], [1, 9, 4101], [4101, 6, 1]]
+    {
         check(&random(3, m * k), &random(4, k * n), [m, k, n]);
     }
 }

@@ -1,6 +1,6 @@
 //! Elementary functions on four `f32` at once, each within a few units in the last place.
 
-use super::F32x4;
+use super::{F32x4, pin};
 
 /// Adding this to a small number rounds it, and leaves that integer plus the exponent's bias in
 /// the lowest bits.
@@ -46,6 +46,28 @@ pub(super) fn exp(x: F32x4) -> F32x4 {
     // In two steps, since 2^n itself may be beyond the normal numbers.
     let half = n.mul_add(splat(0.5), splat(ROUNDER));
     (p + splat(1.0)) * half.shift_to_exponent() * power_of_two(n - (half - splat(ROUNDER)))
+}
+
+/// e^x for softmax, where no `x` is above 0. It gives 0 in place of the subnormal numbers, and its
+/// error grows with `-x` as that of `x` itself does. It pins at `site` and the next seven.
+///
+/// The vectors take each step together, or the processor would wait on one long chain at a time.
+#[inline(always)]
+pub(super) fn exp_of_negatives<const N: usize>(x: [F32x4; N], site: usize) -> [F32x4; N] {
+    const LINEAR: f32 = std::f32::consts::LN_2 - 1.8e-7;
+    /// A minimax fit of 2^f from -0.5 to 0.5, but for the term of f^5.
+    const FIT: [f32; 5] = [9.671_513e-3, 5.550_733_6e-2, 0.240_222_42, LINEAR, 1.0];
+    let twos = x.map(|x| (x * splat(std::f32::consts::LOG2_E)).at_least(splat(-127.0)));
+    let mut rounded = twos.map(|twos| twos + splat(ROUNDER));
+    pin(&mut rounded, site);
+    let mut rest: [F32x4; N] = std::array::from_fn(|at| twos[at] - (rounded[at] - splat(ROUNDER)));
+    pin(&mut rest, site + 1);
+    let mut sums = [splat(1.326_472_7e-3); N];
+    super::unrolled!(term in [0 1 2 3 4] {
+        sums = std::array::from_fn(|at| sums[at].mul_add(rest[at], splat(FIT[term])));
+        pin(&mut sums, site + 2 + term);
+    });
+    std::array::from_fn(|at| sums[at] * rounded[at].shift_to_exponent())
 }
 
 /// e^x - 1, for `x` up to 88.

@@ -1,16 +1,19 @@
 //! A vector of four `f32`: WebAssembly SIMD in a guest, and a portable twin elsewhere.
 #![allow(unsafe_code)]
 
+pub(crate) mod activations;
 mod integer;
 #[cfg_attr(target_arch = "wasm32", path = "wasm.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "portable.rs")]
 mod lanes;
 mod math;
 mod real;
+mod rows;
 
 pub(crate) use integer::{I16x8, Sums};
 pub(crate) use lanes::{F32x4, hide, pin};
 pub(crate) use real::Real;
+pub(crate) use rows::{each_quad, softmax};
 
 impl F32x4 {
     #[inline(always)]
@@ -33,6 +36,16 @@ impl F32x4 {
         unsafe { from.cast::<Self>().read_unaligned() }
     }
 
+    /// Every second value.
+    ///
+    /// # Safety
+    /// `from` points to seven readable values.
+    #[inline(always)]
+    pub unsafe fn load_even(from: *const f32) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::load(from).shuffle::<0, 2, 5, 7>(Self::load(from.add(3))) }
+    }
+
     /// # Safety
     /// `to` points to four writable values.
     #[inline(always)]
@@ -51,17 +64,6 @@ impl F32x4 {
             ab_low.shuffle::<2, 3, 6, 7>(cd_low),
             ab_high.shuffle::<0, 1, 4, 5>(cd_high),
             ab_high.shuffle::<2, 3, 6, 7>(cd_high),
-        ]
-    }
-
-    /// Each lane, repeated in a vector of its own.
-    #[inline(always)]
-    pub fn splat_lanes(self) -> [Self; 4] {
-        [
-            self.shuffle::<0, 0, 0, 0>(self),
-            self.shuffle::<1, 1, 1, 1>(self),
-            self.shuffle::<2, 2, 2, 2>(self),
-            self.shuffle::<3, 3, 3, 3>(self),
         ]
     }
 }
