@@ -1,7 +1,8 @@
 """What ONNX says that the built-in operators do.
 
-ops.py cases FILE       saves inputs and expected results in FILE, and prints the cases
-ops.py schemas NAME...  prints the newest definition of each operator
+ops.py cases FILE SIGNATURES  saves inputs and expected results in FILE, and prints the cases
+ops.py spoilt FILE COUNT      does so for COUNT spoilt cases of each operator, which have no results
+ops.py schemas NAME...        prints the newest definition of each operator
 """
 
 import json
@@ -11,7 +12,9 @@ import warnings
 import numpy as np
 import onnx
 import ops_axes
+import ops_derived
 import ops_elementwise
+import ops_indexing
 import ops_products
 import ops_refusals
 import safetensors.numpy
@@ -40,7 +43,27 @@ def expected(case):
     return [result.astype(dtype) for result, dtype in zip(results, dtypes, strict=True)]
 
 
-def cases(path):
+def written_cases():
+    modules = [
+        ops_elementwise,
+        ops_axes,
+        ops_indexing,
+        ops_products,
+        ops_refusals,
+    ]
+    return [case for module in modules for group in module.GROUPS for case in group()]
+
+
+def cases(path, signatures):
+    written = written_cases()
+    return saved(path, [*written, *ops_derived.other_dtypes(written, json.loads(signatures))], True)
+
+
+def spoilt(path, count):
+    return saved(path, ops_derived.spoilt(written_cases(), int(count)), False)
+
+
+def saved(path, cases, with_results):
     tensors, listed = {}, []
 
     def save(array):
@@ -48,12 +71,11 @@ def cases(path):
             tensors[str(len(tensors))] = np.array(array, order="C")
             return str(len(tensors) - 1)
 
-    groups = ops_elementwise.GROUPS + ops_axes.GROUPS + ops_products.GROUPS + ops_refusals.GROUPS
-    for case in (case for group in groups for case in group()):
+    for case in cases:
         entry = {"op": case.op, "inputs": [save(x) for x in case.inputs], "attrs": case.attrs}
         if case.error:
             entry["error"] = case.error
-        else:
+        elif with_results:
             entry |= {"results": [save(y) for y in expected(case)], "scale": case.scale}
         listed.append(entry)
     safetensors.numpy.save_file(tensors, path)
@@ -76,6 +98,8 @@ def schema(name):
         has_default = bool(attr.default_value.name)
         default = onnx.helper.get_attribute_value(attr.default_value) if has_default else None
         default = default.decode() if isinstance(default, bytes) else default
+        if isinstance(default, list):
+            default = [item.decode() if isinstance(item, bytes) else item for item in default]
         return {"type": attr.type.name.lower(), "default": default, "required": attr.required}
 
     return {
@@ -85,9 +109,12 @@ def schema(name):
     }
 
 
+def schemas(*names):
+    return [schema(name) for name in names]
+
+
 if __name__ == "__main__":
     # Overflow, NaN and empty means are among the cases.
     warnings.simplefilter("ignore", RuntimeWarning)
     command, *arguments = sys.argv[1:]
-    found = cases(*arguments) if command == "cases" else [schema(name) for name in arguments]
-    print(json.dumps(found))
+    print(json.dumps({"cases": cases, "spoilt": spoilt, "schemas": schemas}[command](*arguments)))

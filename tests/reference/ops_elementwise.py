@@ -129,6 +129,7 @@ FUNCTIONS = {
     **dict.fromkeys(["Reciprocal", "Sqrt", "Exp", "Log", "Softsign"], (0, None, {})),
     **dict.fromkeys(["Sin", "Cos", "Tan", "Asin", "Acos", "Atan"], (0, None, {})),
     **dict.fromkeys(["Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh"], (0, None, {})),
+    **dict.fromkeys(["Expm1", "Log1p"], (0, None, {})),
     "HardSwish": (1, lambda x: x * np.clip(x / 6 + 0.5, 0, 1), {}),
     "Erf": (0, erf, {}),
     "Sigmoid": (0, None, {}),
@@ -153,7 +154,13 @@ def functions():
             if attrs:
                 yield Case(op, [x], attrs, scale=scale)
         yield Case("Gelu", [x], {"approximate": "tanh"}, scale=2, numpy=tanh_gelu)
+        a, b = small(dtype, 3, 11), small(dtype, 3, 11)
+        yield Case("SwiGLU", [a, b], {"alpha": 0.5}, scale=0)
+        yield Case("GeGLU", [a, b], scale=4, numpy=lambda a, b: FUNCTIONS["Gelu"][1](a) * b)
+        yield Case("GeGLU", [a, b], {"approximate": "tanh"}, scale=4)
     for dtype in NUMBERS:
+        x = edges(dtype) if is_float(dtype) else small(dtype, 21)
+        yield Case("Shrink", [x], {"bias": 1.5, "lambd": 2.0}, scale=0)
         signed = is_float(dtype) or dtype in SIGNED_INTEGERS
         for op in ["Abs", "Sign", "Neg", "Relu"][: 4 if signed else 2]:
             yield Case(op, [edges(dtype)])

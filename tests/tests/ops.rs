@@ -5,11 +5,18 @@ use std::{env, fs};
 
 use serde_json::{Value as Json, json};
 use tensorpen::signature::{DTypePattern, Param, Signature};
-use tensorpen::{AttrValue, Context, DType, ErrorKind, Module, Tensor, bf16, f16, read_tensors};
+use tensorpen::{
+    AttrType, AttrValue, Context, DType, ErrorKind, Limits, Module, Tensor, bf16, f16, read_tensors,
+};
 use tensorpen_tests::{Run, builtin_dir, cache_dir, reference, repo_root, scratch};
 
 fn open(threads: usize) -> (Context, Module) {
-    let context = Context::builder().threads(threads).cache_dir(cache_dir()).build().unwrap();
+    open_with(threads, Limits::default())
+}
+
+fn open_with(threads: usize, limits: Limits) -> (Context, Module) {
+    let builder = Context::builder().threads(threads).limits(limits);
+    let context = builder.cache_dir(cache_dir()).build().unwrap();
     let module = context.register_file(builtin_dir().join("ops.wasm")).unwrap();
     (context, module)
 }
@@ -20,6 +27,26 @@ fn ask_reference(arguments: &[&str]) -> Vec<Json> {
 
 fn dtypes(param: &Param) -> impl Iterator<Item = DType> {
     DType::ALL.iter().copied().filter(|&dtype| param.dtype.admits(dtype))
+}
+
+fn attribute(ty: AttrType, json: &Json) -> AttrValue {
+    let items = json.as_array().into_iter().flatten();
+    match ty {
+        AttrType::Int => json.as_i64().unwrap().into(),
+        AttrType::Float => json.as_f64().unwrap().into(),
+        AttrType::String => json.as_str().unwrap().into(),
+        AttrType::Ints => Vec::from_iter(items.map(|item| item.as_i64().unwrap())).into(),
+        AttrType::Floats => Vec::from_iter(items.map(|item| item.as_f64().unwrap())).into(),
+        _ => Vec::from_iter(items.map(|item| item.as_str().unwrap().to_owned())).into(),
+    }
+}
+
+/// What `ops.py` prints for a command that saves tensors, and those.
+fn ask_for_cases(command: &str, argument: &str) -> (Vec<Json>, HashMap<String, Tensor>) {
+    let folder = scratch();
+    let file = folder.path().join("tensors.safetensors");
+    let cases = ask_reference(&[command, file.to_str().unwrap(), argument]);
+    (cases, read_tensors(&file).unwrap().into_iter().collect())
 }
 
 struct Case<'a> {
@@ -60,14 +87,8 @@ impl Case<'_> {
             call = call.named(&param.name, context.tensor(x)?);
         }
         for (name, value) in self.json["attrs"].as_object().unwrap() {
-            let value: AttrValue = match value {
-                Json::String(text) => text.as_str().into(),
-                Json::Array(list) => Vec::from_iter(list.iter().filter_map(Json::as_i64)).into(),
-                number => {
-                    number.as_i64().map_or_else(|| number.as_f64().unwrap().into(), Into::into)
-                }
-            };
-            call = call.attr(name, value);
+            let attr = function.signature().attrs.iter().find(|attr| attr.name == *name).unwrap();
+            call = call.attr(name, attribute(attr.ty, value));
         }
         call.run()?.into_vec()?.iter().map(|handle| handle.fetch()).collect()
     }
@@ -147,11 +168,19 @@ fn compare(got: &Tensor, expected: &Tensor, scale: Option<f64>) -> Result<(), St
 
 #[test]
 fn every_operator_matches_the_reference_in_every_dtype() {
-    let folder = scratch();
-    let file = folder.path().join("tensors.safetensors");
-    let cases = ask_reference(&["cases", file.to_str().unwrap()]);
-    let tensors = &read_tensors(&file).unwrap().into_iter().collect();
     let (alone, threaded) = (open(1), open(3));
+    let admitted = |param: &Param| {
+        let variable = match &param.dtype {
+            DTypePattern::Variable { name, .. } => Some(name),
+            _ => None,
+        };
+        json!([variable, Vec::from_iter(dtypes(param).map(DType::name))])
+    };
+    let signatures = alone
+        .1
+        .signatures()
+        .map(|signature| (&signature.name, Json::from_iter(signature.params.iter().map(admitted))));
+    let (cases, tensors) = &ask_for_cases("cases", &Json::from_iter(signatures).to_string());
 
     let mut untested = BTreeSet::new();
     for signature in alone.1.signatures() {
@@ -160,7 +189,7 @@ fn every_operator_matches_the_reference_in_every_dtype() {
         }
     }
     let mut faults = Vec::new();
-    for json in &cases {
+    for json in cases {
         let case = Case { json, tensors };
         if let Err(fault) = case.check(&alone, &threaded) {
             faults.push(format!("{}: {fault}", case.describe()));
@@ -172,6 +201,26 @@ fn every_operator_matches_the_reference_in_every_dtype() {
     }
     assert!(faults.is_empty(), "{} of {} cases:\n{}", faults.len(), cases.len(), faults.join("\n"));
     assert!(untested.is_empty(), "tests/reference has no case for {untested:?}");
+}
+
+/// Sizes, indices and attributes at their extremes, where `usize` has 32 bits.
+#[test]
+fn spoilt_arguments_give_a_result_or_a_refusal() {
+    let (cases, tensors) = &ask_for_cases("spoilt", "60");
+    let mut limits = Limits::default();
+    limits.set("memory", "16MiB").unwrap();
+    limits.set("cpu_time", "5s").unwrap();
+    let sandbox = open_with(1, limits);
+    let mut faults = Vec::new();
+    for case in cases.iter().map(|json| Case { json, tensors }) {
+        let Err(error) = case.run(&sandbox, true) else { continue };
+        let too_large =
+            error.kind() == ErrorKind::LimitExceeded && error.message().contains("memory");
+        if error.kind() != ErrorKind::Rejected && !too_large {
+            faults.push(format!("{}: {error}", case.describe()));
+        }
+    }
+    assert!(faults.is_empty(), "{} of {} cases:\n{}", faults.len(), cases.len(), faults.join("\n"));
 }
 
 #[test]
@@ -202,6 +251,8 @@ fn signatures_are_those_of_onnx() {
                 Some(AttrValue::Int(int)) => json!(int),
                 Some(AttrValue::Float(float)) => json!(f64::from(*float as f32)),
                 Some(AttrValue::String(text)) => json!(text),
+                Some(AttrValue::Ints(ints)) => json!(ints),
+                Some(AttrValue::Strings(texts)) => json!(texts),
                 other => json!(other.as_ref().map(AttrValue::to_string)),
             };
             let required = attr.default.is_none() && !attr.optional;
