@@ -160,6 +160,22 @@ impl Context {
         self.module(py, move |context| context.builtin(&name))
     }
 
+    fn load(&self, py: Python<'_>, path: PathBuf) -> Eventual {
+        self.0.get()?.aside(py, |context, shared| Ok(Function::new(context.load(path)?, shared)))
+    }
+
+    fn load_bytes(
+        &self,
+        py: Python<'_>,
+        model: PyBackedBytes,
+        external: Vec<(String, PyBackedBytes)>,
+    ) -> Eventual {
+        self.0.get()?.aside(py, move |context, shared| {
+            let external: Vec<_> = external.iter().map(|(at, data)| (&**at, &**data)).collect();
+            Ok(Function::new(context.load_bytes(&model, &external)?, shared))
+        })
+    }
+
     fn remove(&self, py: Python<'_>, module: &Module) -> Eventual {
         let module = module.0.get()?.0.clone();
         self.0.get()?.aside(py, move |context, _| context.remove(&module))

@@ -86,6 +86,11 @@ impl Function {
         Ok(self.0.get()?.0.parts().into_iter().filter_map(row).collect())
     }
 
+    fn model_parts(&self) -> Outcome<Option<(String, Tensor, Tensor)>> {
+        let parts = self.0.get()?.0.model_parts();
+        Ok(parts.map(|(interface, plan, weights)| (interface, plan.into(), weights.into())))
+    }
+
     /// Binds a tensor, a function or an attribute's value.
     fn bind(&self, py: Python<'_>, name: String, value: &Bound<'_, PyAny>) -> Eventual {
         let bound: tensorpen::Bound = match (value.cast::<Tensor>(), value.cast::<Self>()) {

@@ -8,7 +8,7 @@ from typing import Any, Literal, NoReturn, Self
 
 from numpy.typing import DTypeLike
 
-from . import _command, _fallback, _native, _placement, _settings, _values
+from . import _command, _fallback, _model, _native, _placement, _settings, _values
 from ._errors import InvalidArgumentError, NotFoundError
 from ._function import Function
 from ._handle import TensorHandle
@@ -179,6 +179,19 @@ class Context:
         if not isinstance(module, str | os.PathLike) or "(module" in str(module):
             raise InvalidArgumentError("`register` takes a path, or bytes such as `text.encode()`")
         return Module(self, self._wait(self._native.register_file(module)), None)
+
+    def load(
+        self,
+        model: Path | bytes | bytearray | memoryview,
+        *,
+        external_data: Mapping[str, bytes | bytearray | memoryview] | None = None,
+    ) -> Function:
+        """An ONNX model, from a path or from its bytes, as a function of its own inputs.
+
+        It is parsed in a sandbox. A file's external data is read from its folder; with bytes, give
+        that by location. Operators that are not built in are taken from those registered now.
+        """
+        return _model.load(self, model, external_data or {})
 
     def remove(self, module: Module) -> None:
         """Undoes one `register`. After the last, calls in flight finish and later ones fail."""

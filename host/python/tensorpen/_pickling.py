@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _dtypes, _native
 from ._errors import Error
+from ._model import Packed
 from ._options import Options
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Recipe:
     """A module's binary, or the name of a built-in one."""
     name: str
     bindings: tuple[tuple[str, Any], ...]
+    model: Packed | None
 
     @classmethod
     def of(cls, function: "Function", codes: dict[int, bytes | str]) -> "Recipe":
@@ -60,10 +62,11 @@ class Recipe:
         if id(source) not in codes:
             codes[id(source)] = source if isinstance(source, str) else code_of(source)
         bindings = tuple((name, portable(value)) for name, value in function._bindings)
-        return cls(codes[id(source)], function.__name__, bindings)
+        return cls(codes[id(source)], function.__name__, bindings, Packed.of(function))
 
     def make(self, terms: Terms) -> "Function":
-        function = open_module(terms, self.code)[self.name]
+        module = open_module(terms, self.code)
+        function = self.model.make(module) if self.model else module[self.name]
         for name, value in self.bindings:
             bound = value.make(terms) if isinstance(value, Recipe) else value
             function = function.bind(**{name: bound})

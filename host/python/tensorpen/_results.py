@@ -22,7 +22,7 @@ def by_result(signature: Signature, handles: list[TensorHandle], as_numpy: bool)
 def pack(signature: Signature, values: list[Any]) -> Any:
     if len(values) < 2:
         return values[0] if values else None
-    return _make(tuple(spelled(result.name) for result in signature.results), values)
+    return _make(tuple(result.name for result in signature.results), values)
 
 
 def _fetch(result: Param, handle: TensorHandle) -> Any:
@@ -38,7 +38,12 @@ def _make(names: tuple[str, ...], values: list[Any]) -> Any:
 @functools.lru_cache(maxsize=256)
 def _tuple_class(names: tuple[str, ...]) -> Any:
     make: Any = collections.namedtuple
-    made = make("Results", names, rename=True)
+    made = make("Results", map(spelled, names), rename=True)
+    # A model's names need not be Python's, so they serve as indices too.
+    places = {name: place for place, name in enumerate(names)}
+    made.__getitem__ = lambda self, key: tuple.__getitem__(
+        self, places[key] if isinstance(key, str) else key
+    )
     # No module has this class, so pickle could not find it.
     made.__reduce__ = lambda self: (_make, (names, list(self)))
     return made

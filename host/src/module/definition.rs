@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tensorpen_abi::signature::{Attr, Param, ParamKind, Signature};
 
-use super::{Matcher, ModuleCode};
+use super::{INTERFACE, Matcher, ModuleCode, interface};
 use crate::{AttrValue, ContentHash, Error, ErrorKind, Result, tensor::Charged, text::listed};
 
 /// Bound functions are walked and dropped by recursion, so their nesting is bounded.
@@ -16,6 +16,8 @@ pub enum Binding {
     Tensors(Vec<BoundTensor>),
     Attr(AttrValue),
     Function(Arc<Definition>),
+    /// A model's operator that the context's fallback runs. It cannot travel.
+    Fallback,
 }
 
 #[derive(Clone)]
@@ -44,6 +46,8 @@ pub struct Definition {
     pub hash: ContentHash,
     /// Functions with equal keys may run in each other's instances.
     pub instance_key: ContentHash,
+    /// A model's own signature.
+    interface: Option<Arc<Signature>>,
     bindings: BTreeMap<String, (Binding, ContentHash)>,
     depth: usize,
 }
@@ -57,10 +61,23 @@ impl Definition {
         };
         let (hash, bindings) = (module.hash, BTreeMap::new());
         let (module, name) = (module.clone(), name.into());
-        Ok(Self { module, index, name, hash, instance_key: hash, bindings, depth: 0 }.rehashed())
+        let (instance_key, interface) = (hash, None);
+        Ok(Self { module, index, name, hash, instance_key, interface, bindings, depth: 0 }
+            .rehashed())
     }
 
+    /// What callers see.
     pub fn signature(&self) -> &Arc<Signature> {
+        self.interface.as_ref().unwrap_or(self.entry())
+    }
+
+    /// Whether the guest gets all its arguments as one list.
+    pub fn is_model(&self) -> bool {
+        self.interface.is_some()
+    }
+
+    /// What the module declares.
+    pub fn entry(&self) -> &Arc<Signature> {
         &self.module.signatures[self.index]
     }
 
@@ -74,7 +91,7 @@ impl Definition {
 
     /// The function's own signature, then its init's.
     fn signatures(&self) -> impl Iterator<Item = &Signature> {
-        [&**self.signature()].into_iter().chain(self.signature().init.as_deref())
+        [&**self.signature()].into_iter().chain(self.entry().init.as_deref())
     }
 
     fn params(&self) -> impl Iterator<Item = &Param> {
@@ -123,7 +140,20 @@ impl Definition {
         let mut bytes = Vec::new();
         value.encode(&mut bytes);
         let hash = ContentHash::of_parts([b"attr", value.ty().name().as_bytes(), &bytes]);
-        Ok(self.with(name, Binding::Attr(value), hash))
+        if name != INTERFACE {
+            return Ok(self.with(name, Binding::Attr(value), hash));
+        }
+        // What was bound earlier was checked against other parameters.
+        if !self.bindings.is_empty() {
+            return Err(Error::invalid(format!("`{name}` must be bound first")));
+        }
+        let signature = Arc::new(interface::read(self.entry(), &value)?);
+        let bound = self.with(name, Binding::Attr(value), hash);
+        Ok(Self { name: signature.name.as_str().into(), interface: Some(signature), ..bound })
+    }
+
+    pub fn bind_fallback(&self, name: &str) -> Self {
+        self.with(name, Binding::Fallback, ContentHash::of(b"fallback"))
     }
 
     pub fn bind_function(&self, name: &str, callee: Arc<Self>) -> Result<Self> {
@@ -160,6 +190,7 @@ impl Definition {
                 )))
             }
             Some(Binding::Function(callee)) => Ok(callee.clone()),
+            _ if self.is_model() => Err(Error::misuse(format!("no function is bound to `{slot}`"))),
             _ if *slot == *self.name => Ok(self.clone()),
             _ => Self::new(&self.module, slot).map(Arc::new),
         }
@@ -176,7 +207,7 @@ impl Definition {
             );
             return Err(Error::new(ErrorKind::NotFound, message));
         }
-        let Some(init) = &self.signature().init else { return Ok(()) };
+        let Some(init) = &self.entry().init else { return Ok(()) };
         let params = init.params.iter().filter(|p| !p.optional && !p.list).map(|p| &p.name);
         let attrs =
             init.attrs.iter().filter(|a| !a.optional && a.default.is_none()).map(|a| &a.name);
@@ -212,13 +243,13 @@ impl Definition {
     }
 
     fn rehashed(mut self) -> Self {
-        let head =
-            [&b"tensorpen function 1"[..], self.module.hash.as_bytes(), self.name.as_bytes()];
+        let name = self.entry().name.as_bytes();
+        let head = [&b"tensorpen function 1"[..], self.module.hash.as_bytes(), name];
         let bound =
             self.bindings.iter().flat_map(|(name, (_, hash))| [name.as_bytes(), hash.as_bytes()]);
         self.hash = ContentHash::of_parts(head.into_iter().chain(bound));
         // What one binding leaves in an instance's memory must not show to another.
-        let has_state = self.signature().init.is_some()
+        let has_state = self.entry().init.is_some()
             || self.bindings().any(|(_, binding)| !matches!(binding, Binding::Attr(_)));
         self.instance_key = if has_state { self.hash } else { self.module.hash };
         self

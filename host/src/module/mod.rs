@@ -2,6 +2,7 @@
 
 mod cache;
 mod definition;
+mod interface;
 mod matching;
 pub mod package;
 mod structure;
@@ -15,6 +16,7 @@ pub use cache::{
     Part, Sealed, identity,
 };
 pub use definition::{Binding, BoundTensor, Definition};
+pub use interface::INTERFACE;
 pub use matching::Matcher;
 pub use package::Package;
 pub use structure::Structure;

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{Binding, BoundTensor, Definition, ModuleCode};
-use crate::{ContentHash, DType};
+use crate::{ContentHash, DType, Error, ErrorKind, Result};
 
 /// One thing that travels with a function, from [`Function::parts`](crate::Function::parts).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +41,19 @@ impl<'a> Package<'a> {
             }
         }
         self.functions.push(function);
+    }
+
+    pub fn check_portable(&self) -> Result<()> {
+        let mut bindings = self.functions.iter().flat_map(|function| function.bindings());
+        let Some((op, _)) = bindings.find(|(_, binding)| matches!(binding, Binding::Fallback))
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "the model's operator `{op}` is the fallback's, which runs only in this process; \
+             register a function as that operator"
+        );
+        Err(Error::new(ErrorKind::Unsupported, message))
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &'a Arc<ModuleCode>> {

@@ -10,7 +10,7 @@ use tensorpen_proto::{
 use super::wire;
 use crate::{
     ContentHash, Error, ErrorKind, Result,
-    module::{Binding, BoundTensor, Definition, ModuleCode, Package},
+    module::{Binding, BoundTensor, Definition, INTERFACE, ModuleCode, Package},
 };
 
 /// Binding copies the earlier bindings, so their number bounds the time.
@@ -28,6 +28,7 @@ pub fn to_wire(package: &Package) -> pb::Manifest {
         package.functions.iter().map(|function| function.hash).zip(0..).collect();
     let binding = |(name, binding): (&str, &Binding)| {
         let value = match binding {
+            Binding::Fallback => return manifest::Binding { name: name.to_owned(), value: None },
             Binding::Attr(value) => Value::Attribute(wire::attr_to_wire(value.clone())),
             Binding::Function(callee) => Value::Function(places[&callee.hash]),
             Binding::Tensors(tensors) => {
@@ -39,7 +40,7 @@ pub fn to_wire(package: &Package) -> pb::Manifest {
     };
     let function = |function: &&Arc<Definition>| manifest::Function {
         module_hash: wire::hash_to_wire(function.module.hash),
-        name: function.name.to_string(),
+        name: function.entry().name.clone(),
         bindings: function.bindings().map(binding).collect(),
     };
     pb::Manifest { functions: package.functions.iter().map(function).collect() }
@@ -82,12 +83,13 @@ pub fn entry(
         }
     };
     let mut functions: Vec<Arc<Definition>> = Vec::new();
-    for manifest::Function { module_hash, name, bindings } in manifest.functions {
+    for manifest::Function { module_hash, name, mut bindings } in manifest.functions {
         let hash = wire::hash(&module_hash)?;
         let Some(Blob::Module(module)) = blobs.get(&hash) else {
             return Err(misfit(hash, "module"));
         };
         let mut function = Definition::new(module, &name)?;
+        bindings.sort_by_key(|binding| binding.name != INTERFACE);
         for manifest::Binding { name, value } in bindings {
             if function.binding(&name).is_some() {
                 return Err(Error::invalid(format!("`{name}` is bound twice")));

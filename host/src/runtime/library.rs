@@ -29,6 +29,7 @@ use crate::{
 
 const BUILTINS: &[(&str, &[u8])] = &[
     ("examples", include_bytes!("../../builtin/examples.wasm")),
+    ("onnx", include_bytes!("../../builtin/onnx.wasm")),
     ("ops", include_bytes!("../../builtin/ops.wasm")),
 ];
 

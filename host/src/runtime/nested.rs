@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     AttrValue, Error, Result, Usage,
+    module::Binding,
     sandbox::{Control, GuestVariable, Log, NestedCall, Operand, PendingTensor, Surroundings},
     tensor::{Charge, Charged},
 };
@@ -83,9 +84,14 @@ impl Surroundings for Task {
 
     fn new_call(self: Arc<Self>, callee: &str) -> Result<Box<dyn NestedCall>> {
         let core = self.core();
-        let body = Body::Wasm(self.function.sandboxed()?.callee(callee)?);
-        let mut request =
-            Request::new(Function::new(core, Callable { body, handler: None, registration: None }));
+        let caller = self.function.sandboxed()?;
+        let mut request = Request::new(match (caller.binding(callee), &core.fallback) {
+            (Some(Binding::Fallback), Some(fallback)) => core.fallback_op(callee, fallback)?,
+            _ => {
+                let body = Body::Wasm(caller.callee(callee)?);
+                Function::new(core, Callable { body, handler: None, registration: None })
+            }
+        });
         let charge = core.account.budget.charge(CALL_OVERHEAD, "a nested call")?;
         (request.near, request.labels) = (self.device, self.labels.clone());
         request.parent = Some(self.clone());

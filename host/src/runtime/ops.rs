@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use super::{
-    Context, Function,
+    Context, Core, Function,
     function::{Body, Callable},
     native::Native,
 };
@@ -55,6 +55,20 @@ impl FallbackCall {
     }
 }
 
+impl Core {
+    pub(super) fn fallback_op(
+        self: &Arc<Self>,
+        name: &str,
+        fallback: &Arc<dyn Fallback>,
+    ) -> Result<Function> {
+        let body = Body::Native(Native::fallback(name, fallback.clone())?);
+        Ok(Function::new(
+            self,
+            Callable { body, handler: Some(Handler::Fallback), registration: None },
+        ))
+    }
+}
+
 impl Context {
     /// The operator of this name, from the first handler that has it: the functions registered
     /// as operators, the built-in ones, then the fallback. One that fails is not tried further on.
@@ -72,11 +86,7 @@ impl Context {
             return Ok(Function { core: core.clone(), callable });
         }
         if let Some(fallback) = core.fallback.as_ref().filter(|fallback| fallback.knows(name)) {
-            let body = Body::Native(Native::fallback(name, fallback.clone())?);
-            return Ok(Function::new(
-                core,
-                Callable { body, handler: Some(Handler::Fallback), registration: None },
-            ));
+            return core.fallback_op(name, fallback);
         }
         let library = core.library.lock();
         let registered =

@@ -75,12 +75,15 @@ impl Sandbox {
             Some(instance) => instance,
             None => Box::pin(self.instantiate(function)).await?,
         };
-        let Some((inputs, surroundings)) = inputs else {
+        let Some((mut inputs, surroundings)) = inputs else {
             self.is_sound = true;
             return Ok(Vec::new());
         };
         self.state_mut().frame.surroundings = Some(surroundings);
-        self.open_frame(function.signature(), inputs)?;
+        if function.is_model() {
+            inputs.args.iter_mut().for_each(|(param, _)| *param = 0);
+        }
+        self.open_frame(function.entry(), inputs)?;
         if self.entries.len() <= function.index {
             self.entries.resize_with(function.index + 1, || None);
         }
@@ -114,7 +117,7 @@ impl Sandbox {
             initialize.call_async(&mut self.store, ()).await.map_err(|stop| self.explain(&stop))?;
         }
         if let (Some(init), Some(export)) =
-            (&function.signature().init, &compiled.entries[function.index].1)
+            (&function.entry().init, &compiled.entries[function.index].1)
         {
             self.open_frame(init, init_inputs(function, init)?)?;
             let entry = typed(&mut self.store, instance, export)?;

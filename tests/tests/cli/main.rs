@@ -128,7 +128,7 @@ fn a_function_that_is_not_there_is_explained() {
         ("guest.wat:nothing", "same"),
         ("ops:Plus", "Add"),
         ("missing.wasm:f", "there is no such file"),
-        ("model.onnx", "cannot run ONNX"),
+        ("model.onnx", "InvalidFile"),
         ("digits.npz", "not a WebAssembly module"),
     ] {
         folder.fails(&format!("run {function}"), 1, cause);

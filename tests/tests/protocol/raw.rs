@@ -83,8 +83,12 @@ pub fn part(
     r#type: Option<pb::TensorType>,
     chunk: &[u8],
 ) -> pb::PutRequest {
-    let header =
-        pb::put_request::Header { hash: hash.to_vec().into(), length: length as u64, r#type };
+    let header = pb::put_request::Header {
+        hash: hash.to_vec().into(),
+        length: length as u64,
+        r#type,
+        model: false,
+    };
     pb::PutRequest { header: Some(header), chunk: chunk.to_vec().into() }
 }
 

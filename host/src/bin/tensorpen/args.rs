@@ -114,8 +114,8 @@ pub struct BenchArgs {
 
 #[derive(Args)]
 pub struct CallArgs {
-    /// FILE.wasm:NAME, FILE.wat:NAME, ops:NAME or examples:NAME. A module's only function needs
-    /// no name
+    /// FILE.wasm:NAME, FILE.wat:NAME, FILE.onnx, ops:NAME or examples:NAME. A module's only
+    /// function needs no name
     pub function: OsString,
 
     #[command(flatten)]
@@ -172,15 +172,15 @@ gives bytes or text. Repeat a PARAM to fill a list"
     #[arg(long = "attr", value_name = "NAME=VALUE", value_parser = pair)]
     pub attrs: Vec<(String, String)>,
 
-    /// Fill a slot that the function calls
+    /// Fill a slot that the function calls, or supply an operator that a model needs
     #[arg(long = "bind", value_name = "SLOT=FUNCTION", value_parser = pair)]
     pub callees: Vec<(String, String)>,
 }
 
 #[derive(Args)]
 pub struct InspectArgs {
-    /// A tensor file, a module, `ops` or `examples`. MODULE:NAME shows one function, and what
-    /// a worker would be sent for it
+    /// A tensor file, a model, a module, `ops` or `examples`. MODULE:NAME shows one function,
+    /// and what a worker would be sent for it
     pub file: OsString,
 
     #[command(flatten)]

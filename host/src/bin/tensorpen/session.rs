@@ -70,7 +70,7 @@ impl Session {
     }
 
     pub fn function(&self, args: &CallArgs) -> Result<Function> {
-        Target::parse(&args.function).function(&self.context)
+        Target::parse(&args.function).function_with(&args.given, &self.context)
     }
 
     /// Binds the callees and what `init` takes, and makes the variables.

@@ -4,9 +4,12 @@ use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
 use tensorpen::{Context, ErrorKind, Function, Module};
 
-use crate::failure::{Failure, Result};
+use crate::{
+    args::Given,
+    failure::{Failure, Result},
+};
 
-const BUILTINS: [&str; 2] = ["examples", "ops"];
+const BUILTINS: [&str; 3] = ["examples", "onnx", "ops"];
 
 /// A file or a built-in module, and perhaps the name of something in it.
 pub struct Target<'a> {
@@ -40,14 +43,17 @@ impl<'a> Target<'a> {
         self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
     }
 
+    pub fn is_model(&self) -> bool {
+        self.has_extension("onnx")
+    }
+
     pub fn module(&self, context: &Context) -> Result<Module> {
         let path = self.path.display();
         match self.builtin() {
             Some(builtin) => Ok(context.builtin(builtin)?),
-            None if self.has_extension("onnx") => Err(Failure::new(
-                ErrorKind::Unsupported,
-                format!("{path}: this version cannot run ONNX models, only .wasm and .wat modules"),
-            )),
+            None if self.is_model() => Err(Failure::invalid(format!(
+                "{path} is a model, and all models run on the module `onnx`"
+            ))),
             None if self.path.join("Cargo.toml").exists() => Err(Failure::invalid(format!(
                 "{path} is a crate; `tensorpen build {path}` makes its module"
             ))),
@@ -55,15 +61,32 @@ impl<'a> Target<'a> {
                 ErrorKind::NotFound,
                 format!(
                     "{path}: there is no such file; a function is FILE.wasm:NAME, FILE.wat:NAME, \
-                     ops:NAME or examples:NAME"
+                     FILE.onnx, ops:NAME or examples:NAME"
                 ),
             )),
             None => Ok(context.register_file(self.path)?),
         }
     }
 
+    /// A model's slots are the operators that it needs, so `given` fills them as it is loaded.
+    pub fn function_with(&self, given: &Given, context: &Context) -> Result<Function> {
+        if !self.is_model() {
+            return self.function(context);
+        }
+        for (op, function) in &given.callees {
+            context.register_op(op, &Target::parse(function.as_ref()).function(context)?)?;
+        }
+        self.function(context)
+    }
+
     pub fn function(&self, context: &Context) -> Result<Function> {
         Ok(match self.name {
+            None if self.is_model() => context.load(self.path)?,
+            Some(name) if self.is_model() => {
+                return Err(Failure::usage(format!(
+                    "a model is one function; leave out `:{name}`"
+                )));
+            }
             Some(name) if self.builtin() == Some("ops") => context.op(name)?,
             Some(name) => self.module(context)?.function(name)?,
             None => self.module(context)?.only_function()?,

@@ -100,6 +100,7 @@ impl Session {
     /// Asks for the function, sends what the worker says it lacks, and asks again.
     async fn ship(self: &Arc<Self>, function: &Arc<Definition>) -> Result<Instance> {
         let package = Package::of(function);
+        package.check_portable()?;
         if let Ok(instance) = self.instantiate(&package, function.hash).await? {
             return Ok(instance);
         }

@@ -188,7 +188,7 @@ impl Session {
     ) -> Result<()> {
         let (session, mut progress) = (self.clone(), Progress::new(self, true));
         let (hash, length) = (wire::hash_to_wire(hash), bytes.len() as u64);
-        let header = pb::put_request::Header { hash, length, r#type };
+        let header = pb::put_request::Header { hash, length, r#type, model: false };
         self.transfer(async move {
             loop {
                 let mut client = progress.client().await?;

@@ -8,7 +8,7 @@ use tonic::Streaming;
 
 use super::{hosted::Hosted, shelf::Shelf};
 use crate::{
-    ContentHash, Error, ErrorKind, Result,
+    ContentHash, DType, Error, ErrorKind, Result,
     module::{BoundTensor, check_size},
     remote::{
         manifest::Blob,
@@ -16,6 +16,7 @@ use crate::{
         transfer::Assembly,
         wire::{self, required},
     },
+    runtime::check_model_size,
     tensor::{Footprint, byte_len},
 };
 
@@ -97,12 +98,18 @@ pub async fn put(
     first: pb::PutRequest,
     rest: Option<Streaming<pb::PutRequest>>,
 ) -> Result<ContentHash> {
-    let pb::put_request::Header { hash, length, r#type } = required(first.header, "header")?;
+    let pb::put_request::Header { hash, length, r#type, model } = required(first.header, "header")?;
     if !hash.is_empty() {
         wire::hash(&hash)?;
     }
     let (account, own) = (&shelf.context.core.account, shelf.clone());
     let chunk = |message: pb::PutRequest| Ok(message.chunk);
+    if model {
+        check_model_size(length)?;
+        let mut file = account.draft(DType::U8, &[length as usize])?;
+        fill(file.draft.bytes_mut(), first.chunk, rest, chunk).await?;
+        return shelf.load_model(file.finish(), hash).await;
+    }
     if r#type.is_some() {
         let (dtype, shape) = wire::tensor_type(r#type)?;
         let needed = byte_len(dtype, &shape)?;

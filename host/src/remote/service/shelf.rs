@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use prost::Message;
 use tensorpen_proto::{self as pb, MISSING_METADATA};
@@ -21,7 +22,7 @@ use crate::{
         server::Quotas,
         wire,
     },
-    tensor::{Budget, Charge, Footprint, Reclaim},
+    tensor::{Budget, Charge, Charged, Footprint, Reclaim},
     text::listed,
 };
 
@@ -177,6 +178,32 @@ impl Shelf {
         let function = self.resolve(manifest, declared).await?;
         self.insert(function.hash, Thing::Function(function.clone()), bytes, "a function")?;
         Ok(function)
+    }
+
+    /// Keeps a model's function for calls that name its hash, and gives that. `declared` is the
+    /// hash of the file, or empty.
+    pub async fn load_model(
+        self: &Arc<Self>,
+        file: Charged,
+        declared: Bytes,
+    ) -> Result<ContentHash> {
+        let (_quota, own) = (self.quotas.call(false)?, self.clone());
+        let check = move || {
+            if !declared.is_empty() {
+                wire::check_hash(&declared, ContentHash::of(file.as_bytes()), "model")?;
+            }
+            own.context.builtin("onnx").map(|_| file)
+        };
+        let loaded = self.context.run_loader(self.off_thread(check).await?, Vec::new()).await?;
+        let packed = loaded.or_advise("save it as one file, or load it with tensorpen's client")?;
+        let own = self.clone();
+        let keep = move || {
+            let bytes = 4 * packed.interface.len();
+            let model = own.context.bind_model(packed)?;
+            let hash = model.hash;
+            own.insert(hash, Thing::Function(model), bytes, "a model").map(|()| hash)
+        };
+        self.off_thread(keep).await
     }
 
     pub fn function(&self, hash: ContentHash) -> Result<Arc<Definition>, Refusal> {

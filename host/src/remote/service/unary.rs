@@ -44,12 +44,15 @@ pub fn time_left_us(metadata: &MetadataMap) -> Option<u64> {
 pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallResponse, Refusal> {
     let pb::CallRequest { function_hash, inputs, attributes, options, parts, manifest } = request;
     let shelf = Holdings::shelf(tenant)?;
+    let mut model = None;
     for part in parts {
-        receiving::put(&shelf, part, None).await?;
+        let is_model = part.header.as_ref().is_some_and(|header| header.model);
+        model = Some(receiving::put(&shelf, part, None).await?).filter(|_| is_model);
     }
-    let function = match manifest {
-        Some(manifest) => shelf.register(manifest, &function_hash).await?,
-        None => shelf.function(wire::hash(&function_hash)?)?,
+    let function = match (manifest, model) {
+        (Some(manifest), _) => shelf.register(manifest, &function_hash).await?,
+        (None, Some(model)) if function_hash.is_empty() => shelf.function(model)?,
+        (None, _) => shelf.function(wire::hash(&function_hash)?)?,
     };
     let function_hash = wire::hash_to_wire(function.hash);
     let mut call = wire::call(&shelf.context.function_of(function), attributes, options)?;

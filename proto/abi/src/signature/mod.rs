@@ -1,10 +1,13 @@
 //! What a function takes and returns, as stored in a module's custom section.
 
+mod interface;
 mod section;
 mod shape;
 
 use std::{fmt, sync::Arc};
 
+#[doc(hidden)]
+pub use interface::parse_interface;
 pub use section::parse_section;
 pub use shape::{Dim, ShapePattern};
 

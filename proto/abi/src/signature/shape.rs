@@ -37,6 +37,10 @@ impl ShapePattern {
         Self { dims: vec![Dim::AnyRun] }
     }
 
+    pub(super) fn of(dims: Vec<Dim>) -> Self {
+        Self { dims }
+    }
+
     /// The items, outermost first.
     pub fn dims(&self) -> &[Dim] {
         &self.dims

@@ -63,7 +63,7 @@ struct Choice {
 
 #[derive(Args)]
 struct WarmArgs {
-    /// FILE.wasm, FILE.wat, `ops` or `examples`
+    /// FILE.wasm, FILE.wat, `ops`, `examples`, or `onnx` for all models
     #[arg(value_name = "MODULE", required = true)]
     modules: Vec<OsString>,
 

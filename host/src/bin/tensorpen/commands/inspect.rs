@@ -15,7 +15,7 @@ use crate::{
     console::{self, one_line},
     failure::{Failure, Result},
     inputs::Inputs,
-    json, shipment,
+    json, settings, shipment,
     target::Target,
 };
 
@@ -30,6 +30,9 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
             ));
         }
         return tensor_file(&target, args.json);
+    }
+    if target.is_model() {
+        return model(&target, args);
     }
     let context = Context::builder().no_cache().build()?;
     let module = target.module(&context)?;
@@ -59,6 +62,23 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
         }
         print_module(out, &module)?;
         signatures.iter().try_for_each(|one| writeln!(out).and_then(|()| print_signature(out, one)))
+    })
+}
+
+/// Only its loader can read a model, so this runs code, unlike the rest of the command.
+fn model(target: &Target, args: &InspectArgs) -> Result<()> {
+    let context = settings::base()?.build()?;
+    let function = bound(&target.function_with(&args.given, &context)?, &args.given, &context)?;
+    if args.json {
+        return json::print(&json!({
+            "hash": function.hash().to_string(),
+            "functions": [signature_json(function.signature())],
+            "ships": shipment::json(&function),
+        }));
+    }
+    console::to_stdout(|out| {
+        print_signature(out, function.signature())?;
+        shipment::print(out, &function)
     })
 }
 
@@ -144,7 +164,7 @@ fn print_signature(out: &mut dyn io::Write, signature: &Signature) -> io::Result
         writeln!(out, "  init: {}", one_line(&init.to_string()))?;
     }
     if !signature.callees.is_empty() {
-        writeln!(out, "  calls: {}", signature.callees.join(", "))?;
+        writeln!(out, "  calls: {}", one_line(&signature.callees.join(", ")))?;
     }
     let doc = printable(&signature.doc);
     doc.lines().try_for_each(|line| writeln!(out, "{}", format!("    {line}").trim_end()))

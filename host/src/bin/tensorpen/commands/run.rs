@@ -121,7 +121,7 @@ impl Output {
     }
 
     fn print(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        let Self { name, tensor, .. } = self;
+        let (name, tensor) = (console::one_line(&self.name), &self.tensor);
         if let Some(text) = self.text() {
             let text = text.strip_suffix('\n').unwrap_or(text);
             return writeln!(out, "{name}: text\n{}", printable(text));

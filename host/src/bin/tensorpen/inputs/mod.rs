@@ -76,7 +76,8 @@ impl Inputs {
         context: &Context,
     ) -> Result<Function> {
         let mut function = unbound.clone();
-        for (slot, callee) in &args.callees {
+        let is_model = unbound.model_parts().is_some();
+        for (slot, callee) in args.callees.iter().filter(|_| !is_model) {
             function = function.bind(slot, Target::parse(OsStr::new(callee)).function(context)?)?;
         }
         let Some(init) = &unbound.signature().init else { return Ok(function) };
@@ -142,9 +143,15 @@ impl<'a> Slots<'a> {
 
     /// Splits `PARAM=VALUE`. A file that exists keeps the `=` in its name, unless both would work.
     fn named_by<'t>(&mut self, input: &'t OsStr) -> Result<Option<(&mut Slot<'a>, &'t OsStr)>> {
-        let mut halves = input.as_bytes().splitn(2, |&byte| byte == b'=');
-        let name = halves.next().and_then(|name| str::from_utf8(name).ok());
-        let (Some(name), Some(text)) = (name.filter(|name| is_name(name)), halves.next()) else {
+        let bytes = input.as_bytes();
+        let splits = (0..bytes.len()).filter(|&at| bytes[at] == b'=');
+        let mut splits =
+            splits.filter_map(|at| Some((str::from_utf8(&bytes[..at]).ok()?, &bytes[at + 1..])));
+        // A model's names may hold any character.
+        let is_param = |name: &str| self.slots.iter().any(|slot| slot.param.name == name);
+        let Some((name, text)) = (splits.clone().find(|(name, _)| is_param(name)))
+            .or_else(|| splits.next().filter(|(name, _)| is_name(name)))
+        else {
             return Ok(None);
         };
         let (text, is_file) = (OsStr::from_bytes(text), Path::new(input).exists());
