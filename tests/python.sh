@@ -2,7 +2,7 @@
 # Builds the wheel, installs it in a new environment, checks its types and tests it there.
 # Arguments go to pytest. The guests must have been built.
 source "$(dirname "$0")/setup.sh"
-set_up_python
+set_up_models
 build_wheel
 
 step "Installing the wheel in a new environment"
@@ -14,7 +14,7 @@ pip_install "$environment" --constraint $pins "$wheel"
 # Without any extra.
 python -c 'import tensorpen as tp; assert tp.Context().ops.Add(1, 2).item() == 3'
 "$environment/bin/tensorpen" --version
-pip_install "$environment" --requirement $pins "${wheel}[bf16,dask,ray]"
+pip_install "$environment" --requirement $pins "${wheel}[bf16,dask,onnx,ray]"
 
 step "Checking the package's types, and its stubs against the extension"
 (cd host/python && mypy tensorpen backend.py)

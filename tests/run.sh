@@ -4,7 +4,7 @@
 source "$(dirname "$0")/setup.sh"
 (($# == 0)) || fail "tests/run.sh takes no arguments"
 set_up_rust
-set_up_python
+set_up_models
 { cargo fmt --version && cargo clippy --version; } >/dev/null ||
     fail "the checks need rustfmt and clippy: run \`rustup component add rustfmt clippy\`"
 

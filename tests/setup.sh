@@ -112,6 +112,14 @@ set_up_python() {
     cp tests/requirements.txt "$installed"
 }
 
+# Published models are downloaded once, into $target/models.
+set_up_models() {
+    set_up_python
+    HF_HUB_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_PROGRESS_BARS=1 \
+        "$tools/python/bin/python" tests/models/make_models.py "$target/models" >&2 ||
+        fail "the models could not be downloaded from the Hugging Face hub"
+}
+
 # pip_install ENVIRONMENT ARGUMENT...
 pip_install() {
     local environment=$1
