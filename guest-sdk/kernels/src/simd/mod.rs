@@ -66,6 +66,17 @@ impl F32x4 {
             ab_high.shuffle::<2, 3, 6, 7>(cd_high),
         ]
     }
+
+    /// Each lane, repeated in a vector of its own.
+    #[inline(always)]
+    pub fn splat_lanes(self) -> [Self; 4] {
+        [
+            self.shuffle::<0, 0, 0, 0>(self),
+            self.shuffle::<1, 1, 1, 1>(self),
+            self.shuffle::<2, 2, 2, 2>(self),
+            self.shuffle::<3, 3, 3, 3>(self),
+        ]
+    }
 }
 
 /// Repeats a block for each listed index. Every turn of a real loop checks the deadline, which
