@@ -1,5 +1,6 @@
 """On a real Ray cluster. It runs only under isolation.py."""
 
+import contextlib
 import os
 import socket
 import time
@@ -208,10 +209,15 @@ def test_ray_restarts_the_workers_of_a_cluster_of_actors(tmp_path, certificate):
         (address,) = [c.laddr for c in worker.net_connections() if c.status == "LISTEN"]
         worker.parent().kill()
         until(lambda: has_ended(worker))
-        with socket.socket() as squatter:
-            squatter.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            squatter.bind(address)
-            squatter.listen()
+        with contextlib.ExitStack() as stack:
+
+            def is_taken():
+                # The port is freed a moment after the process has ended. Ray may be quicker still.
+                with contextlib.suppress(OSError):
+                    return stack.enter_context(socket.create_server(tuple(address)))
+                return len(workers_under()) == 2
+
+            until(is_taken)
             same(patiently(job), expected)
         workers = workers_under()
     assert len(workers) == 2

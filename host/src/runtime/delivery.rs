@@ -38,12 +38,15 @@ impl Delivery {
         Self { task, cells, place, on_end, _charge, _active }
     }
 
-    pub async fn run(mut self, mut work: Work) {
-        let mut usage = Usage::default();
-        let outcome = self.task.run(&mut work, &self.cells, &mut usage).await;
-        let is_poisoned = work.is_poisoned;
-        drop(work);
-        self.deliver(outcome, usage, is_poisoned);
+    #[expect(clippy::manual_async_fn, reason = "an `async fn` would hold its arguments twice")]
+    pub fn run(mut self, mut work: Work) -> impl Future<Output = ()> {
+        async move {
+            let mut usage = Usage::default();
+            let outcome = self.task.run(&mut work, &self.cells, &mut usage).await;
+            let is_poisoned = work.is_poisoned;
+            drop(work);
+            self.deliver(outcome, usage, is_poisoned);
+        }
     }
 
     fn deliver(&mut self, outcome: Result<Vec<Value>>, usage: Usage, is_poisoned: bool) {

@@ -67,7 +67,8 @@ impl DeviceName {
 
     /// Whether both set the job, replica and task, and to the same.
     pub fn shares_address_space(&self, other: &Self) -> bool {
-        self.names_task() && self.task_only() == other.task_only()
+        self.names_task()
+            && (&self.job, self.replica, self.task) == (&other.job, other.replica, other.task)
     }
 
     /// The fields of both. A field that they set differently is an error.

@@ -116,14 +116,13 @@ impl Admitted {
 
     fn launch(self, start: Start) -> Outputs {
         let Self { task, handles, delivery, work } = self;
-        let (core, running) = (task.core(), delivery.run(work));
-        let threads = &core.scope.threads;
+        let (core, threads) = (task.core(), &task.core().scope.threads);
         // Sending a call is quick, and waking another thread for it, or for its reply, is not.
         match (start, core.devices[task.device].is_local()) {
-            (Start::Here, true) => threads.start_here(Box::pin(running)),
-            (Start::Here, false) => block_on(Box::pin(running)),
-            (Start::InPool, true) => threads.spawn(running),
-            (Start::InPool, false) => threads.spawn_here(running),
+            (Start::Here, true) => threads.start_here(Box::pin(delivery.run(work))),
+            (Start::Here, false) => block_on(delivery.run(work)),
+            (Start::InPool, true) => threads.spawn(delivery.run(work)),
+            (Start::InPool, false) => threads.spawn_here(delivery.run(work)),
         }
         Outputs::new(task, handles)
     }

@@ -7,8 +7,8 @@ use super::loops::{HEAVY, LIGHT, MEDIUM, unary};
 use super::scalar::Arithmetic;
 use crate::error::rejected;
 use crate::simd::Real;
-use crate::{DType, Executor, Result, Value};
 use crate::simd::activations::{self, logistic};
+use crate::{DType, Executor, Result, Value};
 
 /// Operators that are exact, for a class of dtypes.
 macro_rules! exact {

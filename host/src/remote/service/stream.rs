@@ -1,6 +1,7 @@
 //! The worker's side of an `Enqueue` stream, which a series of connections may carry.
 
 use std::{
+    convert::Infallible,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -23,6 +24,10 @@ use crate::{
 
 /// A long batch lets other connections, and its own replies, through this often.
 const TURN: Duration = Duration::from_micros(500);
+
+/// Waking an idle core takes longer than a small call. So if a client's last request came within
+/// this time, the thread looks for its next one this long, giving way to all else that can run.
+const WAKEFUL: Duration = Duration::from_micros(200);
 
 pub struct Stream {
     pub number: u64,
@@ -75,6 +80,7 @@ async fn read(
 ) -> Result<()> {
     let outbox = reader.stream.outbox.clone();
     let mut is_cut = std::pin::pin!(outbox.is_cut(connection));
+    let mut is_brisk = false;
     loop {
         if !reader.stream.is_from_worker {
             reader.hosted.renew();
@@ -94,11 +100,14 @@ async fn read(
                 }
             }
         }
+        let idle = Instant::now();
         let next = tokio::select! {
             biased;
             outcome = &mut is_cut => return outcome,
             next = requests.message() => next,
+            never = stay_awake(idle), if is_brisk => match never {},
         };
+        is_brisk = idle.elapsed() < WAKEFUL;
         request = match next {
             Ok(Some(request)) => request,
             Err(status) => match wire::malformed(&status) {
@@ -118,4 +127,14 @@ async fn read(
     }
     outbox.detach(connection);
     Ok(())
+}
+
+async fn stay_awake(since: Instant) -> Infallible {
+    // The first turn is the reply's.
+    tokio::task::yield_now().await;
+    while since.elapsed() < WAKEFUL {
+        std::thread::yield_now();
+        tokio::task::yield_now().await;
+    }
+    std::future::pending().await
 }
