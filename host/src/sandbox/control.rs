@@ -28,13 +28,17 @@ const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
 #[derive(Default)]
 pub struct Signal {
     raised: AtomicBool,
+    /// Most are never waited for, and notifying takes a lock.
+    was_awaited: AtomicBool,
     notify: Notify,
 }
 
 impl Signal {
     pub fn raise(&self) {
         self.raised.store(true, SeqCst);
-        self.notify.notify_waiters();
+        if self.was_awaited.load(SeqCst) {
+            self.notify.notify_waiters();
+        }
     }
 
     /// Has those in `wait_for` look again, without raising the flag.
@@ -48,6 +52,10 @@ impl Signal {
 
     /// Waits until `look` finds something. It looks again at each raise and nudge.
     pub async fn wait_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
+        if let Some(found) = look() {
+            return found;
+        }
+        self.was_awaited.store(true, SeqCst);
         loop {
             let notified = self.notify.notified();
             if let Some(found) = look() {
