@@ -13,11 +13,11 @@ pub fn fuse(rewriter: &mut Rewriter<'_, '_>, node: &Node) -> Option<Node> {
     let (centred, deviation) = operands(rewriter.made_by(normal, "Div")?)?;
     let shifted = rewriter.made_by(deviation, "Sqrt")?.input(0)?;
     let (variance, epsilon) = rewriter.with_scalar(rewriter.made_by(shifted, "Add")?)?;
-    let (squares, axis) = mean_of(rewriter, variance)?;
+    let (squares, axis) = rewriter.reduction(variance, "ReduceMean")?;
     let centred_too = root(rewriter, squares)?;
     let (x, mean) = operands(rewriter.made_by(centred, "Sub")?)?;
     if operands(rewriter.made_by(centred_too, "Sub")?)? != (x, mean)
-        || mean_of(rewriter, mean)? != (x, axis)
+        || rewriter.reduction(mean, "ReduceMean")? != (x, axis)
         || rewriter.floats(scale)?.shape != rewriter.floats(bias)?.shape
     {
         return None;
@@ -40,16 +40,6 @@ pub fn fuse(rewriter: &mut Rewriter<'_, '_>, node: &Node) -> Option<Node> {
 /// The other operand of a commutative node, and the constant of one dimension that is one of them.
 fn with_row(rewriter: &Rewriter<'_, '_>, node: &Node) -> Option<(Id, Id)> {
     both_orders(node).find(|&(_, row)| rewriter.floats(row).is_some_and(|row| row.shape.len() == 1))
-}
-
-/// What a value is the mean of, along one axis that is kept.
-fn mean_of(rewriter: &Rewriter<'_, '_>, mean: Id) -> Option<(Id, i64)> {
-    let node = rewriter.made_by(mean, "ReduceMean")?;
-    let (data, axes) = operands(node)?;
-    match *rewriter.table.constant(axes)?.elements()? {
-        [axis] if node.int("keepdims", 1)? == 1 => Some((data, axis)),
-        _ => None,
-    }
 }
 
 /// What a value is the square of.

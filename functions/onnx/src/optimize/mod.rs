@@ -7,6 +7,7 @@ mod folding;
 mod layer_norm;
 mod products;
 mod rewriter;
+mod softmax;
 
 use rewriter::Rewriter;
 
@@ -26,6 +27,7 @@ fn fuse(graph: &mut Graph, table: &mut Table<'_>, packings: &mut products::Packi
     }
     Rewriter::apply(graph, table, &mut activations::fuse);
     Rewriter::apply(graph, table, &mut layer_norm::fuse);
+    Rewriter::apply(graph, table, &mut softmax::fuse);
     Rewriter::apply(graph, table, &mut attention::fuse);
     Rewriter::apply(graph, table, &mut |rewriter, node| products::fuse(rewriter, node, packings));
 }

@@ -58,9 +58,6 @@ fn linear(rewriter: &mut Rewriter<'_, '_>, node: &Node, packings: &mut Packings)
     fused.set_input(WEIGHTS, *packings.entry((source, transposed)).or_insert_with(pack));
     fused.set("k", k as i64);
     fused.set("n", n as i64);
-    if node.is("Gemm") {
-        fused.set("matrix", true);
-    }
     Some(fused)
 }
 

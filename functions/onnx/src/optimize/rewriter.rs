@@ -79,6 +79,16 @@ impl<'t, 'm> Rewriter<'t, 'm> {
         both_orders(node).find_map(|(value, scalar)| Some((value, self.scalar(scalar)?)))
     }
 
+    /// The input and the axis, if this operator makes the value along one axis, which it keeps.
+    pub fn reduction(&self, id: Id, operator: &str) -> Option<(Id, i64)> {
+        let node = self.made_by(id, operator)?;
+        let (data, axes) = operands(node)?;
+        match *self.table.constant(axes)?.elements()? {
+            [axis] if node.int("keepdims", 1)? == 1 => Some((data, axis)),
+            _ => None,
+        }
+    }
+
     /// Takes apart the multiplications, and divisions by scalars, that only lead to this value.
     pub fn factors(&self, id: Id) -> Factors {
         let mut factors = Factors { coefficient: 1.0, values: Vec::new(), interior: Vec::new() };

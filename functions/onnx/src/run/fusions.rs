@@ -51,9 +51,6 @@ impl<'a> Machine<'a, '_> {
         let size = |name| typed(name, node.int(name, 0)).map(|size| size as usize);
         let shape = match (&settings, x.shape()) {
             (Some(settings), shape) => settings.output_shape(shape)?,
-            (None, shape) if node.attribute("matrix").is_some() && shape.len() != 2 => {
-                reject!("`A` must be a matrix, but has the shape {shape:?}")
-            }
             (None, [rows @ .., _]) => [rows, &[size("n")?]].concat(),
             (None, []) => reject!("a scalar is no operand of a matrix product"),
         };
