@@ -59,7 +59,7 @@ pub fn product() -> Result {
         "GFLOP/s",
         one,
         ("128-bit FMA peak", peak),
-        Target::AtLeast(0.6),
+        Target::AtLeast(0.7),
     );
     row(
         "1024 x 1024 product, two threads",

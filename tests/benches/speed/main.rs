@@ -6,10 +6,13 @@ mod calls;
 mod eager;
 mod kernels;
 mod lifecycle;
+mod models;
+mod operators;
 mod peer;
 mod python;
 mod remote;
 mod report;
+mod runtimes;
 mod tenants;
 mod tensors;
 
@@ -21,6 +24,13 @@ type Group = (&'static str, fn() -> Result);
 
 const GROUPS: &[Group] = &[
     ("product", kernels::product),
+    ("operators-one", || operators::against_peers(1)),
+    ("operators-two", || operators::against_peers(2)),
+    ("operators-odd", operators::odd_sizes),
+    ("models-sandboxed", models::sandboxed),
+    ("models-native", models::with_native_product),
+    ("models-start", models::first_result),
+    ("models-memory", models::memory),
     ("calls", calls::small_calls),
     ("reuse", tensors::reuse),
     ("sharing", tensors::sharing),
@@ -53,6 +63,11 @@ fn main() -> Result {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     if chosen == [remote::baselines::SERVE] {
         return remote::baselines::serve();
+    }
+    if let [first, model] = &chosen[..]
+        && first == models::MEASURE
+    {
+        return models::measure_memory(model);
     }
     let picks = |arg: &str, name: &str| arg == name || name.split('-').next() == Some(arg);
     if let Some(unknown) =
