@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::error::rejected;
 use crate::parallel::{self, Shared};
-use crate::simd::F32x4;
+use crate::simd::{F32x4, unrolled};
 use crate::window::{self, Axis, Window};
 use crate::{Executor, Result, memory, shape};
 
@@ -139,9 +139,10 @@ impl<'a> Padded<'a> {
                 // A plain copy calls the host, which takes longer than a short row.
                 if (4..=64).contains(&width) {
                     for at in (0..width).step_by(8) {
-                        for at in [at, at + 4].map(|at| at.min(width - 4)) {
+                        unrolled!(half in [0 1] {
+                            let at = (at + 4 * half).min(width - 4);
                             F32x4::load(from.add(at)).store(to.add(at));
-                        }
+                        });
                     }
                 } else {
                     to.copy_from_nonoverlapping(from, width);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Job;
 use super::geometry::Padded;
 use crate::product::{self, COLS, Right, Room};
-use crate::simd::{F32x4, unrolled};
+use crate::simd::{F32x4, four, unrolled};
 use crate::{Matrix, Result};
 
 /// The matrix whose element is at the sum of its row's and its column's offset.
@@ -22,7 +22,7 @@ impl Right for Patches<'_> {
         for quad in 0..cols.len().div_ceil(COLS) * 2 {
             let window =
                 |lane: usize| self.windows[(cols.start + 4 * quad + lane).min(cols.end - 1)];
-            let [a, b, c, d] = [0, 1, 2, 3].map(window);
+            let [a, b, c, d] = four(window);
             let (first, [b, c, d]) =
                 (self.channels.as_ptr().wrapping_add(a), [b - a, c - a, d - a]);
             let (out, stride) = (to.at(quad / 2, 0).wrapping_add(quad % 2 * 4), to.step_stride);
@@ -33,7 +33,7 @@ impl Right for Patches<'_> {
                     [1, 2, 3] => column(taps, out, stride, |tap| F32x4::load(first.add(tap))),
                     [2, 4, 6] => column(taps, out, stride, |tap| F32x4::load_even(first.add(tap))),
                     _ => column(taps, out, stride, |tap| {
-                        F32x4::new([0, b, c, d].map(|lane| *first.add(tap + lane)))
+                        F32x4::new(four(|lane| *first.add(tap + [0, b, c, d][lane])))
                     }),
                 }
             }

@@ -41,11 +41,11 @@ impl Activation {
 
     /// The part of the activation that is cheap enough for any loop to apply.
     pub(crate) fn bounds(self) -> [F32x4; 2] {
-        match self {
-            Self::Clip { min, max } => [min, max],
-            _ => [f32::NEG_INFINITY, f32::INFINITY],
-        }
-        .map(F32x4::splat)
+        let (min, max) = match self {
+            Self::Clip { min, max } => (min, max),
+            _ => (f32::NEG_INFINITY, f32::INFINITY),
+        };
+        [F32x4::splat(min), F32x4::splat(max)]
     }
 
     /// Whether [`bounds`](Self::bounds) leaves anything undone.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Matrix;
 use super::tile::{COLS, Panels, ROWS, STEPS, STRIP_GROUP};
-use crate::simd::{F32x4, hide, unrolled};
+use crate::simd::{F32x4, four, hide, unrolled};
 
 /// Room for part of B. The eight values of a step in a panel lie side by side, so this describes
 /// panels as well as a plain matrix.
@@ -69,8 +69,8 @@ pub(crate) trait Right {
 /// The row and the steps exist, and `to` has room for whole groups.
 #[inline(never)]
 pub(super) unsafe fn strip(a: &Matrix<'_>, row: usize, steps: Range<usize>, mut to: *mut f32) {
-    let rows: [usize; ROWS] = std::array::from_fn(|index| (row + index).min(a.rows - 1));
-    let (mut from, stride) = (rows.map(|row| a.pointer(row, steps.start)), a.col_stride);
+    let (mut from, stride) = ([a.pointer(row, steps.start); ROWS], a.col_stride);
+    unrolled!(index in [1 2 3 4] { from[index] = a.pointer((row + index).min(a.rows - 1), steps.start) });
     let mut left = steps.len();
     // SAFETY: `left` steps remain in each row, and `to` has room for them.
     unsafe {
@@ -86,18 +86,17 @@ pub(super) unsafe fn strip(a: &Matrix<'_>, row: usize, steps: Range<usize>, mut 
         }
         while left >= STEPS {
             unrolled!(row in [0 1 2 3 4] {
-                let values = F32x4::new([0, 1, 2, 3].map(|step| *from[row].add(step * stride)));
+                let values = F32x4::new(four(|step| *from[row].add(step * stride)));
                 values.store(to.add(row * STEPS));
                 from[row] = from[row].wrapping_add(STEPS * stride);
             });
             (left, to) = (left - STEPS, to.add(STRIP_GROUP));
         }
         if left > 0 {
-            for (index, &row) in rows.iter().enumerate() {
-                let at =
-                    |step| if step < left { a.padded(row, steps.end - left + step) } else { 0.0 };
-                F32x4::new([0, 1, 2, 3].map(at)).store(to.add(index * STEPS));
-            }
+            unrolled!(row in [0 1 2 3 4] {
+                let at = |step| if step < left { *from[row].add(step * stride) } else { 0.0 };
+                F32x4::new(four(at)).store(to.add(row * STEPS));
+            });
         }
     }
 }
@@ -152,5 +151,5 @@ impl Right for Matrix<'_> {
 /// Four values along a row, with zeros for those outside the matrix.
 #[inline(always)]
 fn padded(matrix: &Matrix<'_>, row: usize, col: usize) -> F32x4 {
-    F32x4::new(std::array::from_fn(|lane| matrix.padded(row, col + lane)))
+    F32x4::new(four(|lane| matrix.padded(row, col + lane)))
 }

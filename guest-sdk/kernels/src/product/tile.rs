@@ -3,7 +3,7 @@
 //! Ten sums hide the latency of two FMA units, and more would spill. At each turn of a loop the
 //! deadline check sends them through the stack, so a turn takes 32 steps along `k`.
 
-use crate::simd::{F32x4, hide, pin, unrolled};
+use crate::simd::{F32x4, Real, hide, pin, unrolled};
 
 pub(crate) const ROWS: usize = 5;
 pub(crate) const COLS: usize = 8;
@@ -72,14 +72,15 @@ pub(crate) unsafe fn multiply(
 #[inline(never)]
 unsafe fn store_edge(sums: &[[F32x4; 2]; ROWS], target: Target, fresh: bool) {
     for (row, sums) in sums.iter().enumerate().take(target.rows) {
-        let sums = sums.map(F32x4::lanes);
-        for (col, &sum) in sums.as_flattened().iter().enumerate().take(target.cols) {
-            // SAFETY: this place is inside the target.
-            unsafe {
-                let out = target.out.add(row * target.stride + col);
-                out.write(if fresh { sum } else { *out + sum });
+        unrolled!(half in [0 1] {
+            if let count @ 1.. = target.cols.saturating_sub(4 * half).min(4) {
+                // SAFETY: these places are inside the target.
+                unsafe {
+                    let (out, sum) = (target.out.add(row * target.stride + 4 * half).cast(), sums[half]);
+                    (if fresh { sum } else { sum + F32x4::read(out, count, sum) }).write(out, count);
+                }
             }
-        }
+        });
     }
 }
 

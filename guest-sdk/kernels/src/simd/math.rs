@@ -1,6 +1,8 @@
 //! Elementary functions on four `f32` at once, each within a few units in the last place.
 
-use super::{F32x4, pin};
+use std::f32::consts;
+
+use super::{F32x4, pin, unrolled};
 
 /// Adding this to a small number rounds it, and leaves that integer plus the exponent's bias in
 /// the lowest bits.
@@ -32,7 +34,7 @@ fn power_of_two(n: F32x4) -> F32x4 {
 /// The integer `n` and the small `p` for which e^x = 2^n (1 + p).
 #[inline(always)]
 fn split_exp(x: F32x4) -> (F32x4, F32x4) {
-    let n = x.mul_add(splat(std::f32::consts::LOG2_E), splat(ROUNDER)) - splat(ROUNDER);
+    let n = x.mul_add(splat(consts::LOG2_E), splat(ROUNDER)) - splat(ROUNDER);
     let r = n.mul_add(splat(-LN_2[1]), n.mul_add(splat(-LN_2[0]), x));
     // A minimax fit of (e^r - 1 - r) / r^2.
     let tail =
@@ -49,25 +51,34 @@ pub(super) fn exp(x: F32x4) -> F32x4 {
 }
 
 /// e^x for softmax, where no `x` is above 0. It gives 0 in place of the subnormal numbers, and its
-/// error grows with `-x` as that of `x` itself does. It pins at `site` and the next seven.
+/// error grows with `-x` as that of `x` itself does. It pins at `site` and the next six.
 ///
 /// The vectors take each step together, or the processor would wait on one long chain at a time.
 #[inline(always)]
 pub(super) fn exp_of_negatives<const N: usize>(x: [F32x4; N], site: usize) -> [F32x4; N] {
-    const LINEAR: f32 = std::f32::consts::LN_2 - 1.8e-7;
-    /// A minimax fit of 2^f from -0.5 to 0.5, but for the term of f^5.
-    const FIT: [f32; 5] = [9.671_513e-3, 5.550_733_6e-2, 0.240_222_42, LINEAR, 1.0];
-    let twos = x.map(|x| (x * splat(std::f32::consts::LOG2_E)).at_least(splat(-127.0)));
-    let mut rounded = twos.map(|twos| twos + splat(ROUNDER));
+    /// A minimax fit of 2^f from -0.5 to 0.5.
+    const FIT: [f32; 6] =
+        [1.326_472_7e-3, 9.671_513e-3, 5.550_733_6e-2, 0.240_222_42, consts::LN_2 - 1.8e-7, 1.0];
+    let (mut rounded, mut rest, mut sums) = (x, x, [splat(FIT[0]); N]);
+    for at in 0..N {
+        rest[at] = (x[at] * splat(consts::LOG2_E)).at_least(splat(-127.0));
+        rounded[at] = rest[at] + splat(ROUNDER);
+    }
     pin(&mut rounded, site);
-    let mut rest: [F32x4; N] = std::array::from_fn(|at| twos[at] - (rounded[at] - splat(ROUNDER)));
+    for at in 0..N {
+        rest[at] = rest[at] - (rounded[at] - splat(ROUNDER));
+    }
     pin(&mut rest, site + 1);
-    let mut sums = [splat(1.326_472_7e-3); N];
-    super::unrolled!(term in [0 1 2 3 4] {
-        sums = std::array::from_fn(|at| sums[at].mul_add(rest[at], splat(FIT[term])));
-        pin(&mut sums, site + 2 + term);
+    unrolled!(term in [1 2 3 4 5] {
+        for at in 0..N {
+            sums[at] = sums[at].mul_add(rest[at], splat(FIT[term]));
+        }
+        pin(&mut sums, site + 1 + term);
     });
-    std::array::from_fn(|at| sums[at] * rounded[at].shift_to_exponent())
+    for at in 0..N {
+        sums[at] = sums[at] * rounded[at].shift_to_exponent();
+    }
+    sums
 }
 
 /// e^x - 1, for `x` up to 88.
@@ -85,7 +96,7 @@ pub(super) fn ln(x: F32x4) -> F32x4 {
     let bias = x.if_less(tiny, splat(127.0 + 23.0), splat(127.0));
     let exponent = (normal.shift_from_exponent() | shift) - shift - bias;
     let mantissa = normal & bits(0x007f_ffff) | one;
-    let root = splat(std::f32::consts::SQRT_2);
+    let root = splat(consts::SQRT_2);
     let exponent = mantissa.if_less(root, exponent, exponent + one);
     let mantissa = mantissa.if_less(root, mantissa, mantissa * splat(0.5));
     // ln m = 2 atanh((m - 1) / (m + 1)), by its series.
@@ -121,7 +132,7 @@ pub(super) fn erf(x: F32x4) -> F32x4 {
         3.765_747e-3,
         5.274_911e-2,
         0.190_409_85,
-        std::f32::consts::FRAC_2_SQRT_PI,
+        consts::FRAC_2_SQRT_PI,
     ];
     let bottom = [3.809_108_2e-5, 1.162_562_2e-3, 1.496_947_7e-2, 0.114_110_455, 0.502_079_07, 1.0];
     let fit = (size * polynomial(z, top) / polynomial(z, bottom)).at_most(one);

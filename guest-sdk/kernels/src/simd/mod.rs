@@ -79,6 +79,12 @@ impl F32x4 {
     }
 }
 
+/// `[item(0), item(1), item(2), item(3)]`. The standard ways to say that are not always inlined.
+#[inline(always)]
+pub(crate) fn four<T>(item: impl Fn(usize) -> T) -> [T; 4] {
+    [item(0), item(1), item(2), item(3)]
+}
+
 /// Repeats a block for each listed index. Every turn of a real loop checks the deadline, which
 /// sends all vectors through the stack, and LLVM will not unroll a long body by itself.
 macro_rules! unrolled {

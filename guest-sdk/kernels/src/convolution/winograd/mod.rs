@@ -12,7 +12,7 @@ use super::geometry::Padded;
 use super::{Geometry, Job};
 use crate::parallel::{self, share};
 use crate::product::{self, COLS, Panels, ROWS, STEPS, STRIP_GROUP, Target};
-use crate::simd::F32x4;
+use crate::simd::{F32x4, four};
 use crate::window::Axis;
 use crate::{NativeMatmul, NativeOperands, Result, memory, scratch};
 use transforms::{POINTS, Points, Tile};
@@ -154,7 +154,7 @@ impl Plan<'_> {
         let plane = input.len() / self.channels;
         for panel in 0..tiles.len().div_ceil(COLS) {
             let patch = |lane: usize| tiles[(panel * COLS + lane).min(tiles.len() - 1)].patch;
-            let halves = [[0, 1, 2, 3].map(patch), [4, 5, 6, 7].map(patch)];
+            let halves = [four(patch), four(|lane| patch(4 + lane))];
             for channel in 0..self.depth {
                 for (half, patches) in halves.iter().enumerate() {
                     let to = to.shifted(panel * panel_stride + channel * step_stride + 4 * half);

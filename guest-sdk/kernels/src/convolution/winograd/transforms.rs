@@ -6,7 +6,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2 as P, SQRT_2 as Q};
 
-use crate::simd::{F32x4, Real, pin, unrolled};
+use crate::simd::{F32x4, Real, four, pin, unrolled};
 
 pub(super) const POINTS: usize = 36;
 const P2: f32 = 0.5;
@@ -145,9 +145,9 @@ pub(super) unsafe fn patches(
 ) {
     let mut lines = [[F32x4::splat(0.0); 6]; 6];
     unrolled!(row in [0 1 2 3 4 5] {
-        let from = starts.map(|start| channel.wrapping_add(row * pitch + start));
+        let from = channel.wrapping_add(row * pitch);
         // SAFETY: each of these rows has six values.
-        let read = |col: usize| F32x4::transpose(from.map(|from| unsafe { F32x4::load(from.add(col)) }));
+        let read = |col: usize| F32x4::transpose(four(|lane| unsafe { F32x4::load(from.add(starts[lane] + col)) }));
         let ([a, b, c, d], [_, _, e, f]) = (read(0), read(2));
         lines[row] = patch_line([a, b, c, d, e, f]);
         pin(&mut lines[row], row);
