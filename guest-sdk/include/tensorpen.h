@@ -34,10 +34,10 @@ enum {
     TP_ATTR_INTS = 5, TP_ATTR_FLOATS = 6, TP_ATTR_BOOLS = 7, TP_ATTR_STRINGS = 8
 };
 
-/* The flags of tp_region_alloc, tp_tensor_load and tp_tensor_from. */
-enum { TP_ZEROED = 1, TP_KEEP_ID = 1, TP_GIVE_REGION = 1 };
+/* The flags of tp_region_alloc, tp_tensor_load, tp_tensor_from and tp_native_matmul. */
+enum { TP_ZEROED = 1, TP_KEEP_ID = 1, TP_GIVE_REGION = 1, TP_ACCUMULATE = 1 };
 
-enum { TP_MAX_RANK = 64, TP_REGION_BLOCK = 2 << 20 };
+enum { TP_MAX_RANK = 64, TP_REGION_BLOCK = 2 << 20, TP_MAX_NATIVE_MATMUL_SIZE = 512 };
 
 /* ---- Declaring a function ----
  *
@@ -102,7 +102,8 @@ enum { TP_MAX_RANK = 64, TP_REGION_BLOCK = 2 << 20 };
     static int32_t tp_body_##name(void)
 
 /* Defines what tp_parallel_for runs. To get more than one thread, link with
- * -Wl,--export=__stack_pointer. A task must not allocate, print or call the host. */
+ * -Wl,--export=__stack_pointer. A task must not allocate or print, and of the host calls has
+ * only tp_panic and tp_native_matmul. */
 #define TP_TASK(context, task, thread) \
     void tp_task_(void *, uint32_t, uint32_t); \
     __attribute__((export_name("tensorpen_task"))) \
@@ -135,6 +136,11 @@ TP_IMPORT_(void, region_free, void *region);
 
 TP_IMPORT_(uint32_t, thread_count, void);
 TP_IMPORT_(void, parallel_for, void *context, uint32_t tasks);
+
+TP_IMPORT_(uint32_t, has_native_matmul, void);
+TP_IMPORT_(void, native_matmul, size_t m, size_t k, size_t n, const float *a, size_t a_row_stride,
+           size_t a_col_stride, const float *b, size_t b_row_stride, size_t b_col_stride,
+           float *out, size_t out_row_stride, uint32_t flags);
 
 TP_IMPORT_(uint32_t, device_count, void);
 TP_IMPORT_(uint32_t, device_current, void);

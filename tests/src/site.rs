@@ -125,6 +125,11 @@ impl Setup {
         self.client(|builder| builder.threads(threads)).flag("--threads", threads)
     }
 
+    pub fn native_matmul(mut self) -> Self {
+        self.flags.push("--native-matmul".to_owned());
+        self.client(|builder| builder.native_matmul(true))
+    }
+
     pub fn dir(self, path: impl Into<PathBuf>, writable: bool) -> Self {
         let (path, flag) = (path.into(), if writable { "--writable-dir" } else { "--dir" });
         let grant = if writable { ContextBuilder::writable_dir } else { ContextBuilder::dir };

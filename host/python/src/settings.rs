@@ -18,6 +18,7 @@ pub struct Settings {
     copy_policy: String,
     soft_placement: bool,
     deterministic: bool,
+    native_matmul: bool,
     copy_tensors: bool,
     dirs: Vec<PathBuf>,
     writable_dirs: Vec<PathBuf>,
@@ -56,6 +57,7 @@ impl Settings {
             .copy_policy(copy_policy(&self.copy_policy)?)
             .soft_placement(self.soft_placement)
             .deterministic(self.deterministic)
+            .native_matmul(self.native_matmul)
             .copy_tensors(self.copy_tensors)
             .compiler(self.compiler, &[])
             .trace(self.trace);

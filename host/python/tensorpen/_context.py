@@ -37,6 +37,8 @@ class Context:
         copy_policy: What a call does with a handle that is on another device.
         soft_placement: Whether a request that no device matches may take another of the same task.
         deterministic: Gives equal bits for any thread count and processor, at a cost in speed.
+        native_matmul: Whether local guests may have the host multiply their `f32` matrices, which
+            is faster but outside the sandbox. `deterministic` turns it off.
         dirs: Folders that local guests may read.
         writable_dirs: Folders that local guests may read and write.
         cache_dir: Where compiled code is kept, or `False` for nowhere.
@@ -61,6 +63,7 @@ class Context:
         copy_policy: CopyPolicy = "silent",
         soft_placement: bool = False,
         deterministic: bool = False,
+        native_matmul: bool = False,
         dirs: Path | Iterable[Path] = (),
         writable_dirs: Path | Iterable[Path] = (),
         cache_dir: Path | Literal[False] | None = None,
@@ -83,6 +86,7 @@ class Context:
             copy_policy=_settings.copy_policy(copy_policy),
             soft_placement=bool(soft_placement),
             deterministic=bool(deterministic),
+            native_matmul=bool(native_matmul),
             copy_tensors=bool(copy_tensors),
             dirs=_settings.folders(dirs),
             writable_dirs=_settings.folders(writable_dirs),

@@ -45,6 +45,7 @@ class Settings:
     copy_policy: str
     soft_placement: bool
     deterministic: bool
+    native_matmul: bool
     copy_tensors: bool
     dirs: tuple[str, ...]
     writable_dirs: tuple[str, ...]
@@ -63,6 +64,7 @@ class Settings:
         flags += [f"--writable-dir={folder}" for folder in self.writable_dirs]
         flags += [f"--threads={self.threads}"] if self.threads else []
         flags += ["--deterministic"] if self.deterministic else []
+        flags += ["--native-matmul"] if self.native_matmul and not self.deterministic else []
         return flags + ([] if self.cache else ["--no-cache"])
 
 

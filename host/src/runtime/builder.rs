@@ -28,6 +28,7 @@ pub struct ContextBuilder {
     pub(crate) task: DeviceName,
     pub(crate) workers: Vec<(DeviceName, String)>,
     pub(crate) is_deterministic: bool,
+    pub(crate) native_matmul: bool,
     pub(crate) is_served: bool,
     pub(crate) threads: Option<usize>,
     pub(crate) dialer: Dialer,
@@ -53,6 +54,7 @@ impl Default for ContextBuilder {
             task: DeviceName::of_task("localhost", 0),
             workers: Vec::new(),
             is_deterministic: false,
+            native_matmul: false,
             is_served: false,
             threads: None,
             dialer: Dialer::from_env(),
@@ -108,6 +110,13 @@ impl ContextBuilder {
     /// at a cost in speed. Built-in kernels then give equal bits on any machine and thread count.
     pub fn deterministic(self, is_deterministic: bool) -> Self {
         Self { is_deterministic, ..self }
+    }
+
+    /// Whether local guests may have the host multiply their `f32` matrices, with wider vectors
+    /// than WebAssembly has. That is native code on a guest's memory, so it is off by default. It
+    /// stays off in a [`deterministic`](Self::deterministic) context.
+    pub fn native_matmul(self, native_matmul: bool) -> Self {
+        Self { native_matmul, ..self }
     }
 
     /// Whether large tensors are always copied in and out of the sandbox, as they are on systems
@@ -177,6 +186,7 @@ impl ContextBuilder {
             grants,
             source,
             remap: remaps,
+            native_matmul: self.native_matmul && !self.is_deterministic,
         });
 
         let (devices, local) =

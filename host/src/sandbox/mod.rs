@@ -11,6 +11,7 @@ mod ids;
 mod instance;
 mod log;
 mod memory;
+mod native_matmul;
 mod parallel;
 mod pool;
 mod state;
@@ -47,6 +48,8 @@ pub struct Policy {
     pub source: Arc<Source>,
     /// Whether large tensors are moved and mapped. If not, they are copied like small ones.
     pub remap: bool,
+    /// Whether guests may call `native_matmul`.
+    pub native_matmul: bool,
 }
 
 /// The arguments of one entry into a guest, each with the index of its parameter or attribute.

@@ -1,5 +1,6 @@
 //! Parallel sections. Tasks run in helper instances: further instances of the guest's module on
-//! the same memory, each with its own store and stack, and with no host calls but `panic`.
+//! the same memory, each with its own store and stack, and with no host calls but `panic`
+//! and `native_matmul`.
 
 use std::{
     sync::{
@@ -26,6 +27,7 @@ use super::{
     failure,
     instance::on_tick,
     memory::{Reservation, WASM_PAGE},
+    native_matmul::{Arguments, native_matmul},
     state::{INSTANCE_OVERHEAD, State, TABLE_ELEMENT},
 };
 use crate::{Error, ErrorKind, Result};
@@ -318,7 +320,24 @@ fn link(module: &Module) -> wasmtime::Result<InstancePre<HelperState>> {
         wasmtime::Result::<()>::Err(calls::panicked(&read(text, len), &read(at, at_len)).into())
     };
     linker.func_wrap(tensorpen_abi::IMPORT_MODULE, "panic", panic)?;
+    linker.func_wrap_async(
+        tensorpen_abi::IMPORT_MODULE,
+        "native_matmul",
+        |mut caller, arguments| {
+            Box::new(async move { caller.data_mut().multiply(arguments).await })
+        },
+    )?;
     linker.instantiate_pre(module)
+}
+
+impl HelperState {
+    async fn multiply(&mut self, arguments: Arguments) -> wasmtime::Result<()> {
+        // A task that has no loop would not learn from a tick that its section has ended.
+        let section = self.section.as_ref().filter(|section| !section.ended.is_raised());
+        let control = &section.ok_or(wasmtime::Trap::Interrupt)?.control;
+        let outcome = native_matmul(&self.policy, control, &self.reservation, arguments).await;
+        outcome.map_err(|error| calls::stop("native_matmul", error))
+    }
 }
 
 fn forbidden(action: &str) -> wasmtime::Error {

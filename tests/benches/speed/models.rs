@@ -47,7 +47,9 @@ impl Model {
         let function = context.load(&self.path)?;
         let input = |input: &Input| Ok((input.name, context.tensor(input.tensor()?)?));
         let inputs: Vec<_> = self.inputs.iter().map(input).collect::<Result<_>>()?;
-        Ok(move || inputs.iter().fold(function.call(), |call, (name, input)| call.named(name, input)))
+        Ok(move || {
+            inputs.iter().fold(function.call(), |call, (name, input)| call.named(name, input))
+        })
     }
 
     fn work(&self) -> serde_json::Value {
@@ -124,7 +126,8 @@ pub fn first_result() -> Result {
 /// What the other groups have freed would hide some of the growth.
 pub fn memory() -> Result {
     for model in models() {
-        if !Command::new(std::env::current_exe()?).args([MEASURE, model.title]).status()?.success() {
+        if !Command::new(std::env::current_exe()?).args([MEASURE, model.title]).status()?.success()
+        {
             return Err(format!("the memory of {} could not be measured", model.title).into());
         }
     }
@@ -143,12 +146,25 @@ pub fn measure_memory(title: &str) -> Result {
     }
     let (one, weights) = (held_mib()? - before, fs::metadata(&model.path)?.len() as f64 / MIB);
     let baseline = ("the weights", weights);
-    row(&format!("{title}, memory after loading and three calls"), "MiB", one, baseline, Target::AtMost(1.5));
+    row(
+        &format!("{title}, memory after loading and three calls"),
+        "MiB",
+        one,
+        baseline,
+        Target::AtMost(1.5),
+    );
 
-    let calls: Vec<_> = (0..CALLS_AT_ONCE).map(|_| call().start()).collect::<tensorpen::Result<_>>()?;
+    let calls: Vec<_> =
+        (0..CALLS_AT_ONCE).map(|_| call().start()).collect::<tensorpen::Result<_>>()?;
     calls.iter().try_for_each(Outputs::wait)?;
     let further = (held_mib()? - before - one) / (CALLS_AT_ONCE - 1) as f64;
-    row(&format!("{title}, memory of each further call at once"), "MiB", further, baseline, Target::AtMost(0.5));
+    row(
+        &format!("{title}, memory of each further call at once"),
+        "MiB",
+        further,
+        baseline,
+        Target::AtMost(0.5),
+    );
     Ok(())
 }
 

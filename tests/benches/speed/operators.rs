@@ -77,7 +77,12 @@ pub fn against_peers(threads: usize) -> Result {
     for (case, _) in cases() {
         let work = runtimes::work(case.op, &folder.path().join("operator.onnx"), &case.inputs);
         let mut write = Command::new(runtimes::python());
-        if !write.arg(runtimes::script("operator_model.py")).arg(work.to_string()).status()?.success() {
+        if !write
+            .arg(runtimes::script("operator_model.py"))
+            .arg(work.to_string())
+            .status()?
+            .success()
+        {
             return Err("the operator's model could not be written".into());
         }
         let (run, count) = prepare(&context, &case)?;
@@ -88,8 +93,15 @@ pub fn against_peers(threads: usize) -> Result {
             20,
             [&mut || each(count, &run), &mut || web.each(count), &mut || tfjs.each(count)],
         )?;
-        let better = if by_web < by_tfjs { (web.name, by_web * 1e3) } else { (tfjs.name, by_tfjs * 1e3) };
-        row(&format!("{}, {}", case.title, on(threads)), "ms", ours * 1e3, better, Target::AtMost(1.0));
+        let better =
+            if by_web < by_tfjs { (web.name, by_web * 1e3) } else { (tfjs.name, by_tfjs * 1e3) };
+        row(
+            &format!("{}, {}", case.title, on(threads)),
+            "ms",
+            ours * 1e3,
+            better,
+            Target::AtMost(1.0),
+        );
     }
     Ok(())
 }
@@ -98,7 +110,8 @@ pub fn odd_sizes() -> Result {
     for threads in [1, 2] {
         let context = builder().threads(threads).build()?;
         for (round, odd) in cases() {
-            let ((run_round, count), (run_odd, _)) = (prepare(&context, &round)?, prepare(&context, &odd)?);
+            let ((run_round, count), (run_odd, _)) =
+                (prepare(&context, &round)?, prepare(&context, &odd)?);
             let [by_round, by_odd] =
                 best_of(40, [&mut || each(count, &run_round), &mut || each(count, &run_odd)])?;
             let scaled = by_round * odd.work as f64 / round.work as f64;

@@ -43,7 +43,8 @@ impl Input {
 
 /// `op` is for the runtime that reads no ONNX.
 pub fn work(op: &str, model: &Path, inputs: &[Input]) -> Value {
-    let input = |Input { name, shape, ramp }: &_| json!({"name": name, "shape": shape, "ramp": ramp});
+    let input =
+        |Input { name, shape, ramp }: &_| json!({"name": name, "shape": shape, "ramp": ramp});
     json!({"op": op, "model": model, "inputs": inputs.iter().map(input).collect::<Vec<_>>()})
 }
 
@@ -95,7 +96,9 @@ impl Runtime {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
-            .map_err(|error| format!("cannot start {name} ({error}); tests/bench.sh installs it"))?;
+            .map_err(|error| {
+                format!("cannot start {name} ({error}); tests/bench.sh installs it")
+            })?;
         let answers = BufReader::new(child.stdout.take().ok_or("no stdout")?);
         Ok(Self { name, child, answers })
     }

@@ -97,7 +97,8 @@ static Import volatile imports[] = {
     (Import)tp_call_start, (Import)tp_call_result, (Import)tp_wait, (Import)tp_call_result_count,
     (Import)tp_error_text, (Import)tp_error_raise, (Import)tp_variable_new,
     (Import)tp_variable_read, (Import)tp_variable_rows, (Import)tp_variable_assign,
-    (Import)tp_variable_add, (Import)tp_variable_scatter_add,
+    (Import)tp_variable_add, (Import)tp_variable_scatter_add, (Import)tp_has_native_matmul,
+    (Import)tp_native_matmul,
 };
 
 TP_FUNCTION(import_everything) {

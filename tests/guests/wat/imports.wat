@@ -16,6 +16,8 @@
 (import "tensorpen_v1" "region_free" (func $region_free (param i32)))
 (import "tensorpen_v1" "thread_count" (func $thread_count (result i32)))
 (import "tensorpen_v1" "parallel_for" (func $parallel_for (param i32 i32)))
+(import "tensorpen_v1" "has_native_matmul" (func $has_native_matmul (result i32)))
+(import "tensorpen_v1" "native_matmul" (func $native_matmul (param i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32)))
 (import "tensorpen_v1" "device_count" (func $device_count (result i32)))
 (import "tensorpen_v1" "device_current" (func $device_current (result i32)))
 (import "tensorpen_v1" "device_name" (func $device_name (param i32 i32 i32) (result i32)))

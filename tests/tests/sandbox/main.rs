@@ -11,6 +11,7 @@ mod large;
 mod leftovers;
 mod limits;
 mod modules;
+mod native_matmul;
 mod parallel;
 mod signatures;
 mod support;

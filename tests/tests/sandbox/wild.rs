@@ -43,6 +43,9 @@ fn every_pointer_is_checked(place: Place) {
         "(drop (call $tensor_new #2 PTR #1))",
         "(call $tensor_write (call $draft ##4) ##0 PTR LEN)",
         "(drop (call $tensor_load (call $x #0) #0 (select #-2 PTR (i32.eq PTR #65535))))",
+        "(call $native_matmul #1 #1 #1 PTR #1 #1 #0 #1 #1 #8 #1 #0)",
+        "(call $native_matmul #1 #1 #1 #0 #1 #1 PTR #1 #1 #8 #1 #0)",
+        "(call $native_matmul #1 #1 #1 #0 #1 #1 #0 #1 #1 PTR #1 #0)",
         "(drop (call $device_name #0 PTR #200))",
         "(drop (call $call_new PTR LEN))",
         "(call $call_arg (call $call_new #256 #4) PTR LEN (call $x #0))",
@@ -59,7 +62,7 @@ fn every_pointer_is_checked(place: Place) {
     let guest = uses.iter().enumerate().fold(base(), |guest, (index, code)| {
         guest.function(&format!("f{index}"), &code.replace("PTR", ptr).replace("LEN", len))
     });
-    let site = place.site();
+    let site = place.setup().native_matmul().start();
     for (index, code) in uses.iter().enumerate() {
         let f = site.function(&guest, &format!("f{index}"));
         let name = code.split('$').nth(1).unwrap().split(' ').next().unwrap();
@@ -153,6 +156,10 @@ fn random_argument(random: &mut Rng, call: &str, param: &str) -> String {
                 "len" | "capacity" => &[8],
                 "flags" => &[0, 0, 1],
                 "param" | "index" => &[0],
+                "m" | "k" | "n" => &[1, 17],
+                "out_ptr" => &[8192],
+                "out_row_stride" => &[17],
+                _ if param.ends_with("stride") => &[0, 1, 17],
                 _ => &[1024],
             };
             format!("#{}", pick(sensible))
@@ -200,7 +207,8 @@ fn random_host_calls_harm_only_the_guest(place: Place) {
         let body: String = (0..10).map(step).collect();
         guest = guest.function(&format!("f{index}"), &format!("(call $begin) {body}"));
     }
-    let site = place.setup().limit("memory", "256MiB").limit("timeout", "60s").start();
+    let site =
+        place.setup().native_matmul().limit("memory", "256MiB").limit("timeout", "60s").start();
     let module = site.context.register(guest.text()).unwrap();
     let inputs = [bytes(noise(1, 8)), bytes(noise(2, 2 * MIB + 8))];
     let (small, large) = (site.tensor(inputs[0].clone()), site.tensor(inputs[1].clone()));

@@ -61,6 +61,10 @@ pub struct Settings {
     #[arg(long)]
     deterministic: bool,
 
+    /// Multiply f32 matrices in native code, outside the sandbox, which is faster
+    #[arg(long, conflicts_with = "deterministic")]
+    native_matmul: bool,
+
     /// Neither read nor write compiled code in TENSORPEN_CACHE_DIR or the user's cache folder
     #[arg(long)]
     pub no_cache: bool,
@@ -105,6 +109,7 @@ impl Settings {
             ("--writable-dir", !self.writable_dirs.is_empty()),
             ("--devices", self.devices.is_some()),
             ("--deterministic", self.deterministic),
+            ("--native-matmul", self.native_matmul),
             ("--no-cache", self.no_cache),
         ];
         let flags = flags.into_iter().filter(|(_, given)| *given).map(|(flag, _)| flag.to_owned());
@@ -134,6 +139,9 @@ impl Settings {
         if self.deterministic {
             builder = builder.deterministic(true);
         }
+        if self.native_matmul {
+            builder = builder.native_matmul(true);
+        }
         if let Some(threads) = self.threads {
             builder = builder.threads(threads.into());
         }
@@ -154,6 +162,7 @@ impl Settings {
         flags.extend(self.devices.map(|devices| format!("--devices={devices}")));
         flags.extend(self.limit_pairs().map(|(name, value)| format!("--limit={name}={value}")));
         flags.extend(self.deterministic.then(|| "--deterministic".to_owned()));
+        flags.extend(self.native_matmul.then(|| "--native-matmul".to_owned()));
         flags.extend(self.no_cache.then(|| "--no-cache".to_owned()));
         let mut args: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
         for (flag, dirs) in [("--dir=", &self.dirs), ("--writable-dir=", &self.writable_dirs)] {

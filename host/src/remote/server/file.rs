@@ -36,6 +36,9 @@ const WORKER: Keys<WorkerConfig> = &[
     ("deterministic", |config, entry| {
         entry.flag().map(|is_on| config.contexts(|all| all.deterministic(is_on)))
     }),
+    ("native_matmul", |config, entry| {
+        entry.flag().map(|is_on| config.contexts(|all| all.native_matmul(is_on)))
+    }),
     ("dirs", |config, entry| {
         entry.each(config, |config, dir| dir.path().map(|dir| config.contexts(|all| all.dir(dir))))
     }),

@@ -67,7 +67,8 @@ impl Tenant {
         let old = std::mem::replace(&mut *self.settings.write(), new.clone());
         let [before, after] = [&old, new].map(|all| {
             let key = all.cache.key.as_ref().map(CacheKey::peer_token);
-            (&all.limits, &all.folders, all.threads, all.is_deterministic, &all.cache.dir, key)
+            let switches = (all.is_deterministic, all.native_matmul);
+            (&all.limits, &all.folders, all.threads, switches, &all.cache.dir, key)
         });
         if before != after {
             self.holdings.retire_shelf();

@@ -14,6 +14,7 @@ use wasmtime::{Caller, Linker, Memory};
 
 use super::{
     memory::WASM_PAGE,
+    native_matmul::{Arguments, native_matmul},
     parallel::{parallel_for, thread_count},
     state::State,
 };
@@ -44,6 +45,9 @@ pub fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     fn thread_count(caller: Host) -> Result<u32> {
         self::thread_count(caller).map(|count| count as u32)
     }
+    fn has_native_matmul(caller: Host) -> Result<u32> {
+        Ok(caller.data().policy.native_matmul.into())
+    }
     host_calls! { linker:
         arg_count(param: u32);
         arg(param: u32, index: u32);
@@ -61,6 +65,7 @@ pub fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         region_alloc(len: u32, flags: u32);
         region_free(ptr: u32);
         thread_count();
+        has_native_matmul();
         device_count();
         device_current();
         device_name(index: u32, ptr: u32, capacity: u32);
@@ -83,11 +88,24 @@ pub fn define(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         variable_read(id: u64);
         variable_rows(id: u64, rows: u64);
     }
+    linker.func_wrap_async(
+        IMPORT_MODULE,
+        "native_matmul",
+        |mut caller, arguments: Arguments| {
+            Box::new(async move {
+                let state = caller.data_mut();
+                let (policy, memory) = (&state.policy, state.regions.reservation());
+                let control = state.control()?;
+                let outcome = native_matmul(policy, control, memory, arguments).await;
+                outcome.map_err(|error| stop("native_matmul", error))
+            })
+        },
+    )?;
     Ok(())
 }
 
 #[cold]
-fn stop(call: &str, error: Error) -> wasmtime::Error {
+pub fn stop(call: &str, error: Error) -> wasmtime::Error {
     let is_about_call = error.kind() == ErrorKind::Misuse && error.record().is_none();
     if is_about_call { error.about(call).into() } else { error.into() }
 }

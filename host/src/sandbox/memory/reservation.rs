@@ -5,7 +5,7 @@
 //! read-only page would kill the host rather than trap.
 #![allow(unsafe_code)]
 
-use std::{cell::RefCell, future::poll_fn, io, mem::ManuallyDrop, pin::pin, sync::Arc};
+use std::{cell::RefCell, future::poll_fn, io, mem::ManuallyDrop, ops::Range, pin::pin, sync::Arc};
 
 use parking_lot::Mutex;
 use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
@@ -131,6 +131,14 @@ impl Reservation {
         offsets.map(|offset| unsafe { self.range.at(LEAD + offset, 1).read_volatile() }).collect()
     }
 
+    /// Where these bytes begin, if all are accessible. They then stay so for as long as `self`
+    /// lives, but other tasks may be writing them.
+    pub fn shared_pointer(&self, bytes: Range<u64>) -> Option<*mut u8> {
+        let is_open = self.open.lock().is_some_and(|size| bytes.end <= size as u64);
+        is_open
+            .then(|| self.range.at(LEAD + bytes.start as usize, (bytes.end - bytes.start) as usize))
+    }
+
     /// Changes mappings inside the accessible part. `change` gets the range and the offset in it.
     pub(super) fn remap(
         &self,
@@ -181,7 +189,7 @@ struct View {
 // SAFETY: the base never moves, the first `size` bytes are accessible, and the rest of the
 // capacity and the guard belong to the same sandbox. Where this departs from the trait's contract,
 // instances of one sandbox share the bytes: they can race on those, but wasmtime keeps none of
-// its own state there, and the host leaves them alone while helpers run.
+// its own state there, and the host makes no reference to them while helpers run.
 unsafe impl LinearMemory for View {
     fn byte_size(&self) -> usize {
         self.size
