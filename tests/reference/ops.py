@@ -15,8 +15,11 @@ import ops_axes
 import ops_derived
 import ops_elementwise
 import ops_indexing
+import ops_layers
 import ops_products
+import ops_quantized
 import ops_refusals
+import ops_signals
 import safetensors.numpy
 from onnx.reference import ReferenceEvaluator
 from ops_data import DTYPES, is_float
@@ -49,6 +52,9 @@ def written_cases():
         ops_axes,
         ops_indexing,
         ops_products,
+        ops_layers,
+        ops_quantized,
+        ops_signals,
         ops_refusals,
     ]
     return [case for module in modules for group in module.GROUPS for case in group()]

@@ -201,6 +201,13 @@ impl<'a> Value<'a> {
         Array::new(shape, data).map(Self::from)
     }
 
+    /// A list that borrows its elements.
+    pub(crate) fn from_slice<T: Element>(data: &'a [T]) -> Self {
+        let pointer = NonNull::from(data).cast();
+        let elements = Elements { pointer, len: data.len(), capacity: 0, dtype: T::DTYPE };
+        Self { shape: vec![data.len()].into(), elements }
+    }
+
     pub(crate) fn view<T: Element>(&self) -> Result<View<'_, T>> {
         View::new(&self.shape, self.data()?)
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::checks::{at_least, divide, dtype_of, expect_shape, misshapen};
 use super::compute::{Compute, Scalar, in_precision, tabulate};
 use super::tasks::map_rows;
+use super::vectors::update;
 use crate::error::rejected;
 use crate::operators::arguments::integers;
 use crate::operators::dtypes::{Every, require_float};
@@ -50,7 +51,12 @@ fn hide_keys<T: Scalar>(
         if let Some(bias) = bias {
             let (&len, outer) = bias.shape().split_last().expect("a mask is no scalar");
             let bias = &bias.data()[shape::broadcast_source(outer, &rows, index) * len..][..len];
-            row.iter_mut().zip(bias).for_each(|(score, &bias)| *score = *score + bias);
+            update(
+                &mut row[..len],
+                [Some(bias), None],
+                #[inline(always)]
+                |score, bias, _| score + bias,
+            );
             seen.end = seen.end.min(len);
         }
         row[..seen.start].fill(T::LOWEST);
@@ -112,14 +118,10 @@ fn bias_from<'a>(
     let Some(&len) = mask.shape().last() else {
         return Err(misshapen("attn_mask", &mask, "[..., keys]"));
     };
-    shape::check_broadcasts_to(
-        "attn_mask",
-        mask.shape(),
-        &shape::with_size(&shape, 3, len.min(shape[3])),
-    )?;
     if len > shape[3] {
         return Err(rejected!("`attn_mask` covers {len} keys, but there are {}", shape[3]));
     }
+    shape::check_broadcasts_to("attn_mask", mask.shape(), &shape::with_size(&shape, 3, len))?;
     if mask.dtype() != DType::Bool {
         return compute.cast(mask, dtype);
     }

@@ -5,13 +5,15 @@ use std::ops::{Add, Div, Mul, Sub};
 use super::checks::expect_shape;
 use crate::error::rejected;
 use crate::operators::dtypes::{Every, require_float, working};
-use crate::operators::scalar::Arithmetic;
+use crate::operators::scalar::{Arithmetic, Floating};
 use crate::operators::{self, cast, movement};
 use crate::{DType, Element, Executor, Result, Value, memory, shape};
 
 /// `f32` or `f64`.
 pub(super) trait Scalar:
     Arithmetic
+    + Floating
+    + bytemuck::Pod
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
@@ -52,7 +54,11 @@ pub(super) use in_precision;
 pub(super) fn filled<T: Copy>(shape: &[usize], value: T) -> Result<Vec<T>> {
     let len = shape::count(shape)?;
     let mut data = memory::reserve(len)?;
-    data.resize(len, value);
+    data.resize(len.min(16), value);
+    // Copies are much faster than a loop that checks the deadline.
+    while data.len() < len {
+        data.extend_from_within(..data.len().min(len - data.len()).min(4096));
+    }
     Ok(data)
 }
 
@@ -91,6 +97,11 @@ macro_rules! reductions {
 impl Compute<'_> {
     binary!(add sub mul div matmul);
     reductions!(reduce_sum reduce_mean reduce_min reduce_max);
+
+    /// The product of a matrix and the transpose of another.
+    pub fn times_transposed(self, a: Value<'_>, b: Value<'_>) -> Result<Value<'static>> {
+        operators::gemm::<Every>(self.0, a, b, None, 1.0, 1.0, false, true)?.into_owned()
+    }
 
     pub fn cast(self, x: Value<'_>, to: DType) -> Result<Value<'_>> {
         cast::convert::<Every>(self.0, x, to)

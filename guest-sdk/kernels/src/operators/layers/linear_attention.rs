@@ -3,13 +3,21 @@
 use super::checks::{at_least, choice, divide, expect_shape, misshapen, sizes};
 use super::compute::{Compute, filled};
 use super::tasks::update_rows;
+use super::vectors::{self, splat};
 use crate::error::rejected;
 use crate::operators::dtypes::require_float;
 use crate::strided::rearrange;
 use crate::{DType, Executor, Result, Value, shape};
 
+#[inline(never)]
 fn add_scaled(to: &mut [f32], factor: f32, from: &[f32]) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
+    let factor = splat(factor);
+    vectors::update(
+        to,
+        [Some(from), None],
+        #[inline(always)]
+        |to, from, _| to + factor * from,
+    );
 }
 
 /// Adds the product of a vector and a matrix to `out`.

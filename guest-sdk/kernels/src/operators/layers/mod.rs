@@ -31,6 +31,7 @@ mod spectrum;
 mod suppression;
 mod tapers;
 mod tasks;
+mod vectors;
 
 pub use attention::*;
 pub use causal_conv::*;

@@ -3,32 +3,22 @@
 use super::checks::{at_least, divide, misshapen, planes};
 use super::compute::{Compute, Scalar, in_precision};
 use super::tasks::{by_rows, map_rows};
+use super::vectors::{moment, update};
 use crate::error::rejected;
 use crate::operators::{self, dtypes::Every};
+use crate::simd::Real;
 use crate::{DType, Executor, Result, Value, shape};
-
-/// The mean of `term` over a row. Lanes let it be vectors, and blocks keep its precision.
-#[inline(always)]
-fn mean_of<T: Scalar>(row: &[T], term: impl Fn(T) -> T) -> f64 {
-    let (whole, rest) = row.as_chunks::<16>();
-    let mut total: f64 = rest.iter().map(|&value| term(value).into()).sum();
-    for block in whole.chunks(32) {
-        let mut lanes = [T::ZERO; 16];
-        for values in block {
-            lanes = std::array::from_fn(|lane| lanes[lane] + term(values[lane]));
-        }
-        total += lanes.into_iter().map(Into::into).sum::<f64>();
-    }
-    total / row.len() as f64
-}
 
 /// Turns each element into `(element - mean) * factor + bias`.
 #[inline(never)]
 fn shift_and_scale<T: Scalar>(row: &mut [T], terms: [f64; 3]) {
-    let [mean, factor, bias] = terms.map(T::nearest);
-    let (whole, rest) = row.as_chunks_mut::<16>();
-    whole.iter_mut().for_each(|values| *values = values.map(|x| (x - mean) * factor + bias));
-    rest.iter_mut().for_each(|x| *x = (*x - mean) * factor + bias);
+    let [mean, factor, bias] = terms.map(T::Vector::constant);
+    update(
+        row,
+        [None; 2],
+        #[inline(always)]
+        |x, _, _| (x - mean) * factor + bias,
+    );
 }
 
 fn check_stash_type(code: i64) -> Result<()> {
@@ -133,9 +123,8 @@ fn groups<T: Scalar>(
 ) -> Result<Value<'static>> {
     let plane = shape::product(&x.shape()[2..]);
     map_rows::<T>(executor, x, plane.wrapping_mul(members), 2, &|group, row| {
-        let mean = mean_of(row, |x| x);
-        let centre = T::nearest(mean);
-        let deviation = (mean_of(row, |x| (x - centre) * (x - centre)) + f64::from(epsilon)).sqrt();
+        let mean = moment::<T, false>(row, 0.0);
+        let deviation = (moment::<T, true>(row, mean) + f64::from(epsilon)).sqrt();
         for (member, plane) in row.chunks_mut(plane).enumerate() {
             let channel = (group * members + member) % scale.len();
             shift_and_scale(plane, [mean, scale[channel] / deviation, bias[channel]]);
@@ -204,7 +193,7 @@ pub fn rms_normalization<'a, S>(
         epsilon: f32,
     ) -> Result<Value<'static>> {
         map_rows::<T>(executor, x, len, 1, &|_, row| {
-            let root = (mean_of(row, |x| x * x) + f64::from(epsilon)).sqrt();
+            let root = (moment::<T, true>(row, 0.0) + f64::from(epsilon)).sqrt();
             shift_and_scale(row, [0.0, 1.0 / root, 0.0]);
         })
     }

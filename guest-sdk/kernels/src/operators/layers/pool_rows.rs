@@ -1,11 +1,12 @@
 //! The loops of pooling. The input rows under a row of windows are merged first, with whole
 //! vectors, and the windows then slide along that one row.
 
-use super::compute::{Scalar, filled, tabulate};
+use super::compute::{Compute, Scalar, filled, scalar, tabulate};
 use super::tasks::update_rows;
-use crate::simd::{F32x4, unrolled};
+use super::vectors::{merge_three, update};
+use crate::simd::Real;
 use crate::window::{self, Axis};
-use crate::{Executor, Result, Value, shape};
+use crate::{DType, Executor, Result, Value, shape};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pooling {
@@ -33,118 +34,129 @@ pub(super) fn for_taps(axes: &[Axis], window: usize, visit: &mut dyn FnMut(usize
     });
 }
 
-pub(super) trait Merge: Scalar {
-    /// As [`merge`], for as many elements as whole vectors can do. Returns how many those are.
-    fn merge_vectors<const MAX: bool>(_to: &mut [Self], _from: &[Self], _step: usize) -> usize {
-        0
-    }
-}
-
-impl Merge for f64 {}
-
-impl Merge for f32 {
-    #[inline(always)]
-    fn merge_vectors<const MAX: bool>(to: &mut [f32], from: &[f32], step: usize) -> usize {
-        let merge = |to: &mut [f32; 4], from: F32x4| {
-            let old = F32x4::new(*to);
-            *to = if MAX { old.at_least(from) } else { old + from }.lanes();
-        };
-        let (to, from) = (to.as_chunks_mut::<4>().0, from.as_chunks::<4>().0);
-        match step {
-            1 => {
-                let blocks = to.as_chunks_mut::<4>().0.iter_mut().zip(from.as_chunks::<4>().0);
-                let done = blocks.len() * 16;
-                for (to, from) in blocks {
-                    unrolled!(at in [0 1 2 3] { merge(&mut to[at], F32x4::new(from[at])) });
-                }
-                done
-            }
-            2 => {
-                let blocks = to.iter_mut().zip(from.as_chunks::<2>().0);
-                let done = blocks.len() * 4;
-                for (to, &[low, high]) in blocks {
-                    merge(to, F32x4::new(low).shuffle::<0, 2, 4, 6>(F32x4::new(high)));
-                }
-                done
-            }
-            _ => 0,
-        }
-    }
-}
-
 /// Merges every `step`th element of `from` into `to`.
 #[inline(never)]
-fn merge<T: Merge, const MAX: bool>(to: &mut [T], from: &[T], step: usize) {
-    for at in T::merge_vectors::<MAX>(to, from, step)..to.len() {
-        let (old, new) = (to[at], from[at * step]);
-        to[at] = if !MAX {
-            old + new
-        } else if old < new {
+fn merge<T: Scalar, const MAX: bool>(to: &mut [T], from: &[T], step: usize) {
+    if step == 1 {
+        return update(
+            to,
+            [Some(from), None],
+            #[inline(always)]
+            |old, new, _| if MAX { old.at_least(new) } else { old + new },
+        );
+    }
+    for (old, &new) in to.iter_mut().zip(from.iter().step_by(step)) {
+        *old = if !MAX {
+            *old + new
+        } else if *old < new {
             new
         } else {
-            old
+            *old
         };
     }
 }
 
-/// How many taps of a window count towards a mean.
-fn counted(axis: &Axis, output: usize, count_padding: bool) -> usize {
-    let padded = Axis { input: axis.before + axis.input + axis.after, before: 0, ..*axis };
-    if count_padding { &padded } else { axis }.taps(output).len()
+/// Whether [`pool_small`] can do these axes.
+fn is_small(down: &Axis, across: &Axis) -> bool {
+    let narrow = across.span() <= 3 && across.stride <= 2 && across.before.max(across.after) < 3;
+    down.kernel <= 3 && narrow && across.input >= 4 && across.output >= 4
 }
 
-pub(super) fn pool<T: Merge>(
+/// The windows of most image models, of at most 3 x 3 taps, in two passes over each row.
+fn pool_small<const MAX: bool>(
     executor: &dyn Executor,
-    x: &Value<'_>,
+    x: &[f32],
+    [down, across]: [Axis; 2],
+    y: &mut [f32],
+) -> Result<()> {
+    let Axis { input: width, before, .. } = across;
+    let (identity, room) = (if MAX { f32::NEG_INFINITY } else { 0.0 }, width + 12);
+    // This stands in for a tap that reads padding, or that the window lacks.
+    let blank = filled(&[room], identity)?;
+    let slide = if across.stride == 1 { merge_three::<MAX, 1> } else { merge_three::<MAX, 2> };
+    update_rows(executor, y, [down.output * across.output, room], 2, &|plane, out, merged| {
+        let plane = &x[plane * down.input * width..];
+        merged.copy_from_slice(&blank);
+        for (window, out) in out.chunks_exact_mut(across.output).enumerate() {
+            let row = |tap| {
+                let row = (tap < down.kernel).then(|| down.source(window, tap)).flatten();
+                row.map_or(&blank[..], |row| &plane[row * width..])
+            };
+            merge_three::<MAX, 1>(&mut merged[before..][..width], [row(0), row(1), row(2)]);
+            let column = |tap| {
+                if tap < across.kernel { &merged[tap * across.dilation..] } else { &blank[..] }
+            };
+            slide(out, [column(0), column(1), column(2)]);
+        }
+    })
+}
+
+/// Windows of any size and rank. `y` is full of the identity at first.
+fn pool_any<T: Scalar, const MAX: bool>(
+    executor: &dyn Executor,
+    x: &[T],
     axes: &[Axis],
-    pooling: Pooling,
-) -> Result<Value<'static>> {
-    let shape = window::output_shape(x.shape()[0], x.shape()[1], axes);
-    type Merger<T> = fn(&mut [T], &[T], usize);
-    let (identity, merge): (T, Merger<T>) = match pooling {
-        Pooling::Max => (T::LOWEST, merge::<T, true>),
-        _ => (T::ZERO, merge::<T, false>),
-    };
-    let (x, mut y) = (x.data::<T>()?, filled(&shape, identity)?);
+    y: &mut [T],
+) -> Result<()> {
     let (last, leading) = axes.split_last().expect("a window has an axis");
-    if y.is_empty() {
-        return Value::from_vec(shape, y);
-    }
-    // For each tap that ever reads the input: the windows in which it does, and where it starts.
+    // For each tap that ever reads the input: where it starts, and the windows in which it does.
     let taps = last.taps(last.output - 1).start..last.taps(0).end;
     let slides = tabulate(taps.len(), |index| {
         let windows = last.outputs(taps.start + index);
         (last.source(windows.start, taps.start + index).unwrap_or(0), windows)
     })?;
-    let counts = match pooling {
-        Pooling::Mean { count_padding } => {
-            tabulate(last.output, |at| T::nearest(counted(last, at, count_padding) as f64))?
-        }
-        _ => Vec::new(),
-    };
+    let blank = filled(&[last.input], y[0])?;
     let rows = shape::product(&Vec::from_iter(leading.iter().map(|axis| axis.kernel)));
     let cost = rows.saturating_mul(last.stride).saturating_add(last.kernel) / 2;
-    update_rows(executor, &mut y, [last.output, last.input], cost, &|index, out, merged| {
-        let mut fresh = true;
-        for_taps(leading, index, &mut |_, row| {
-            let row = &x[row * last.input..][..last.input];
-            // A NaN must not start a maximum, since it would stay.
-            if std::mem::take(&mut fresh) {
-                merged.fill(identity);
-            }
-            merge(merged, row, 1);
-        });
-        for (start, windows) in slides.iter().filter(|_| !fresh) {
-            merge(&mut out[windows.clone()], &merged[*start..], last.stride);
+    update_rows(executor, y, [last.output, last.input], cost, &|index, out, merged| {
+        merged.copy_from_slice(&blank);
+        for_taps(leading, index, &mut |_, row| merge::<T, MAX>(merged, &x[row * last.input..], 1));
+        for (start, windows) in &slides {
+            merge::<T, MAX>(&mut out[windows.clone()], &merged[*start..], last.stride);
         }
-        if let Pooling::Mean { count_padding } = pooling {
-            let (mut rows, mut index) = (T::ONE, index);
-            for axis in leading.iter().rev() {
-                rows = rows * T::nearest(counted(axis, index % axis.output, count_padding) as f64);
-                index /= axis.output;
-            }
-            out.iter_mut().zip(&counts).for_each(|(sum, &count)| *sum = *sum / (count * rows));
+    })
+}
+
+fn merge_windows<T: Scalar, const MAX: bool>(
+    executor: &dyn Executor,
+    x: &Value<'_>,
+    axes: &[Axis],
+) -> Result<Value<'static>> {
+    let shape = window::output_shape(x.shape()[0], x.shape()[1], axes);
+    let mut y = filled(&shape, if MAX { T::LOWEST } else { T::ZERO })?;
+    match *axes {
+        _ if y.is_empty() || x.len() == 0 => {}
+        [down, across] if T::DTYPE == DType::F32 && is_small(&down, &across) => {
+            pool_small::<MAX>(
+                executor,
+                x.data()?,
+                [down, across],
+                bytemuck::cast_slice_mut(&mut y),
+            )?;
         }
-    })?;
+        _ => pool_any::<T, MAX>(executor, x.data()?, axes, &mut y)?,
+    }
     Value::from_vec(shape, y)
+}
+
+pub(super) fn pool<T: Scalar>(
+    executor: &dyn Executor,
+    x: &Value<'_>,
+    axes: &[Axis],
+    pooling: Pooling,
+) -> Result<Value<'static>> {
+    if pooling == Pooling::Max {
+        return merge_windows::<T, true>(executor, x, axes);
+    }
+    let y = merge_windows::<T, false>(executor, x, axes)?;
+    let (Pooling::Mean { count_padding }, 1..) = (pooling, y.len()) else { return Ok(y) };
+    let (compute, mut divisors) = (Compute(executor), scalar(T::ONE)?);
+    for (index, axis) in axes.iter().enumerate() {
+        // As in ONNX's reference, what `ceil_mode` lets hang over the end counts as padding.
+        let counted = |window| if count_padding { axis.kernel } else { axis.taps(window).len() };
+        let counts = tabulate(axis.output, |window| T::nearest(counted(window) as f64))?;
+        let shape = shape::with_size(&vec![1; axes.len()], index, axis.output);
+        divisors = compute.mul(divisors, Value::from_vec(shape, counts)?)?;
+    }
+    compute.div(y, divisors)
 }

@@ -1,11 +1,10 @@
 //! RNN, GRU and LSTM: their shapes, directions and sequences.
 
 use super::checks::{choice, expect_shape, index_below, sizes};
-use super::compute::{Compute, filled, tabulate};
+use super::compute::{Compute, Scalar, filled, in_precision, tabulate};
 use super::recurrent_cell::{Activation, Cell, Kind};
 use crate::error::rejected;
 use crate::operators::arguments::integers;
-use crate::strided::rearrange;
 use crate::{Executor, Result, Value, shape};
 
 /// The inputs and attributes of a layer of any kind.
@@ -29,6 +28,16 @@ fn lengths(given: Option<Value<'_>>, batch: usize, steps: usize) -> Result<Vec<u
     expect_shape("sequence_lens", &given, &[batch])?;
     let check = |length| index_below(steps.saturating_add(1), "sequence_lens", length);
     integers("sequence_lens", &given)?.into_iter().map(check).collect()
+}
+
+/// A matrix of some rows of the weights, which are counted through all directions.
+fn rows<'w>(weights: &'w Value<'_>, first: usize, count: usize) -> Result<Value<'w>> {
+    fn part<'w, T: Scalar>(weights: &'w Value<'_>, start: usize, len: usize) -> Result<Value<'w>> {
+        Ok(Value::from_slice(&weights.data::<T>()?[start..][..len]))
+    }
+    let depth = weights.shape()[2];
+    in_precision!(weights.dtype(), part(weights, first * depth, count * depth))?
+        .reshaped(vec![count, depth])
 }
 
 fn run(compute: Compute<'_>, layer: Layer<'_, '_>) -> Result<Vec<Value<'static>>> {
@@ -55,6 +64,7 @@ fn run(compute: Compute<'_>, layer: Layer<'_, '_>) -> Result<Vec<Value<'static>>
     expect_shape("W", &w, &[directions, width, inputs])?;
     expect_shape("R", &r, &[directions, width, size])?;
     let (w, r) = (compute.floats(w)?, compute.floats(r)?);
+    let x = x.reshaped(vec![shape::count(&[steps, batch])?, inputs])?;
     let bias = compute.parameter_or(0.0, "B", bias, &[directions, 2 * width])?;
     let peepholes = compute.parameter_or(0.0, "P", peepholes, &[directions, 3 * size])?;
     let state_shape = [directions, batch, size];
@@ -81,21 +91,18 @@ fn run(compute: Compute<'_>, layer: Layer<'_, '_>) -> Result<Vec<Value<'static>>
 
     let mut y = filled(&[steps, directions, batch, size], 0.0)?;
     for direction in (0..directions).filter(|_| batch > 0) {
-        // So many rows of this direction's weights, transposed.
-        let turned = |all: &Value<'_>, first: usize, rows: usize| {
-            let depth = all.shape()[2];
-            let start = (direction * width + first) * depth;
-            rearrange(compute.0, all.borrowed(), start, vec![depth, rows], &[1, depth as isize])?
-                .into_owned()
-        };
-        let projected = compute.doubles(compute.matmul(x.borrowed(), turned(&w, 0, width)?)?)?;
+        let first = direction * width;
+        let projected =
+            compute.doubles(compute.times_transposed(x.borrowed(), rows(&w, first, width)?)?)?;
         let cell = Cell {
             compute,
             kind,
             size,
             weights: match kind {
-                Kind::Gru { .. } => vec![turned(&r, 0, 2 * size)?, turned(&r, 2 * size, size)?],
-                _ => vec![turned(&r, 0, width)?],
+                Kind::Gru { .. } => {
+                    vec![rows(&r, first, 2 * size)?, rows(&r, first + 2 * size, size)?]
+                }
+                _ => vec![rows(&r, first, width)?],
             },
             bias: &bias[direction * 2 * width..],
             peepholes: &peepholes[direction * 3 * size..],

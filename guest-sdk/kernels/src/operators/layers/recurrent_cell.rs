@@ -83,7 +83,7 @@ pub(super) struct Cell<'c> {
     pub compute: Compute<'c>,
     pub kind: Kind,
     pub size: usize,
-    /// The recurrent weights as [size, gates * size]. A GRU's last gate has a matrix of its own.
+    /// The recurrent weights as [gates * size, size]. A GRU's last gate has a matrix of its own.
     pub weights: Vec<Value<'c>>,
     /// For the inputs, and then for the state.
     pub bias: &'c [f64],
@@ -97,7 +97,7 @@ impl Cell<'_> {
         let (weights, shape) =
             (self.weights[matrix].borrowed(), [state.len() / self.size, self.size]);
         let state = self.compute.cast(crate::View::new(&shape, state)?.into(), weights.dtype())?;
-        self.compute.doubles(self.compute.matmul(state, weights)?)
+        self.compute.doubles(self.compute.times_transposed(state, weights)?)
     }
 
     fn gate(&self, activation: usize, x: f64) -> f64 {
@@ -112,49 +112,55 @@ impl Cell<'_> {
         hidden: &mut [f64],
         memory: &mut [f64],
     ) -> Result<()> {
-        let (size, gates) = (self.size, self.kind.gates());
-        let (recalled, recalled_gates) =
-            (self.project(hidden, 0)?, self.weights[0].shape()[1] / size);
-        let given = |at: usize, gate: usize| {
-            let place = gate * size + at % size;
-            inputs[at / size].map_or(0.0, |input| input[place] + self.bias[place])
-        };
-        let state_bias = |at: usize, gate: usize| self.bias[(gates + gate) * size + at % size];
-        let sum = |at: usize, gate: usize| {
-            given(at, gate)
-                + recalled[(at / size * recalled_gates + gate) * size + at % size]
-                + state_bias(at, gate)
-        };
-        let running = (0..hidden.len()).filter(|at| inputs[at / size].is_some());
-        match self.kind {
-            Kind::Plain => running.for_each(|at| hidden[at] = self.gate(0, sum(at, 0))),
-            Kind::Gru { linear_before_reset } => {
-                let reset = tabulate(hidden.len(), |at| self.gate(0, sum(at, 1)))?;
-                let read = tabulate(hidden.len(), |at| {
-                    hidden[at] * if linear_before_reset { 1.0 } else { reset[at] }
-                })?;
-                let recalled = self.project(&read, 1)?;
-                for at in running {
-                    let recalled = (recalled[at] + state_bias(at, 2))
-                        * if linear_before_reset { reset[at] } else { 1.0 };
-                    let (update, candidate) =
-                        (self.gate(0, sum(at, 0)), self.gate(1, given(at, 2) + recalled));
-                    hidden[at] = (1.0 - update) * candidate + update * hidden[at];
-                }
+        let (size, width) = (self.size, self.kind.gates() * self.size);
+        let (mut sums, recalled) = (self.project(hidden, 0)?, self.weights[0].shape()[0]);
+        let (input_bias, state_bias) = self.bias.split_at(width);
+        let running =
+            || inputs.iter().enumerate().filter_map(|(sample, input)| Some((sample, (*input)?)));
+        for (sample, input) in running() {
+            let terms = input.iter().zip(input_bias).zip(state_bias);
+            for (sum, ((input, first), second)) in
+                sums[sample * recalled..][..recalled].iter_mut().zip(terms)
+            {
+                *sum += input + first + second;
             }
-            Kind::Lstm { input_forget } => {
-                for at in running {
-                    let gate = |gate: usize, memory: f64| {
-                        self.gate(
-                            0,
-                            sum(at, gate) + self.peepholes[gate * size + at % size] * memory,
-                        )
-                    };
-                    let input = gate(0, memory[at]);
-                    let forget = if input_forget { 1.0 - input } else { gate(2, memory[at]) };
-                    memory[at] = forget * memory[at] + input * self.gate(1, sum(at, 3));
-                    hidden[at] = gate(1, memory[at]) * self.activations[2].of(memory[at]);
-                }
+        }
+        let mut candidates = Vec::new();
+        if let Kind::Gru { linear_before_reset } = self.kind {
+            sums.iter_mut().for_each(|sum| *sum = self.gate(0, *sum));
+            let reset = |at: usize| {
+                if linear_before_reset { 1.0 } else { sums[(at / size + 1) * size + at] }
+            };
+            candidates = self.project(&tabulate(hidden.len(), |at| hidden[at] * reset(at))?, 1)?;
+        }
+        for (sample, input) in running() {
+            let sums = &sums[sample * recalled..];
+            for (unit, at) in (0..size).zip(sample * size..) {
+                hidden[at] = match self.kind {
+                    Kind::Plain => self.gate(0, sums[unit]),
+                    Kind::Gru { linear_before_reset } => {
+                        let (update, last) = (sums[unit], 2 * size + unit);
+                        let reset = if linear_before_reset { sums[size + unit] } else { 1.0 };
+                        let sum = input[last]
+                            + input_bias[last]
+                            + (candidates[at] + state_bias[last]) * reset;
+                        (1.0 - update) * self.gate(1, sum) + update * hidden[at]
+                    }
+                    Kind::Lstm { input_forget } => {
+                        let gate = |gate: usize, memory: f64| {
+                            self.gate(
+                                0,
+                                sums[gate * size + unit]
+                                    + self.peepholes[gate * size + unit] * memory,
+                            )
+                        };
+                        let input = gate(0, memory[at]);
+                        let forget = if input_forget { 1.0 - input } else { gate(2, memory[at]) };
+                        memory[at] =
+                            forget * memory[at] + input * self.gate(1, sums[3 * size + unit]);
+                        gate(1, memory[at]) * self.activations[2].of(memory[at])
+                    }
+                };
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Pooling over the regions that a detector proposes.
 
 use super::checks::{at_least, choice, expect_shape, index_below, sizes};
-use super::compute::Compute;
+use super::compute::{Compute, tabulate};
 use super::grid::Neighbours;
 use super::tasks::by_rows;
 use crate::error::rejected;
@@ -9,6 +9,8 @@ use crate::operators::arguments::integers;
 use crate::{Executor, Result, Value};
 
 const IMAGES: &str = "[batch, channels, height, width]";
+/// A wild box would otherwise take years, however small the image is.
+const MOST_SAMPLES: usize = 4096;
 
 fn check_finite(rois: &[f64], scale: f32) -> Result<()> {
     match rois.iter().find(|&&corner| !(corner * f64::from(scale)).is_finite()) {
@@ -66,6 +68,28 @@ pub fn roi_align<'a, S>(
         (compute.parameter("rois", rois, &[count, 4])?, integers("batch_indices", &samples)?);
     samples.iter().try_for_each(|&sample| index_below(batch, "batch_indices", sample).map(drop))?;
     check_finite(&rois, scale)?;
+    let regions = tabulate(count, |region| {
+        [(0, height), (1, width)].map(|(axis, size)| {
+            let [start, end] = [1, 3].map(|at| rois[region * 4 + at - axis] * f64::from(scale));
+            let (start, extent) = if half_pixel {
+                (start - 0.5, end - start)
+            } else {
+                (start, (end - start).max(1.0))
+            };
+            let step = extent / bins[axis] as f64;
+            Bins {
+                start,
+                step,
+                samples: if ratio > 0 { ratio } else { step.ceil() as usize },
+                size,
+            }
+        })
+    })?;
+    if regions.as_flattened().iter().any(|bins| bins.samples > MOST_SAMPLES) {
+        return Err(rejected!(
+            "a bin would take over {MOST_SAMPLES} samples along an axis: check `rois`, or give a lower `sampling_ratio`"
+        ));
+    }
     let (x, plane) = (compute.doubles(x)?, height.wrapping_mul(width));
     // The channels of a bin are made together, since they share its samples.
     let y = by_rows(
@@ -76,21 +100,7 @@ pub fn roi_align<'a, S>(
         &|bin, out: &mut [f64]| {
             let (region, row, column) =
                 (bin / bins[1] / bins[0], bin / bins[1] % bins[0], bin % bins[1]);
-            let [down, across] = [(0, height), (1, width)].map(|(axis, size)| {
-                let [start, end] = [1, 3].map(|at| rois[region * 4 + at - axis] * f64::from(scale));
-                let (start, extent) = if half_pixel {
-                    (start - 0.5, end - start)
-                } else {
-                    (start, (end - start).max(1.0))
-                };
-                let step = extent / bins[axis] as f64;
-                Bins {
-                    start,
-                    step,
-                    samples: if ratio > 0 { ratio } else { step.ceil() as usize },
-                    size,
-                }
-            });
+            let [down, across] = &regions[region];
             let (image, total) = (
                 &x[samples[region] as usize * plane * channels..],
                 down.samples as f64 * across.samples as f64,

@@ -24,15 +24,18 @@ fn check_count(name: &str, given: usize, wanted: usize) -> Result<()> {
     Ok(())
 }
 
+/// Drops the error that a number has from an `f32` scale: exporters expect 10 times 0.7 to be 7.
+fn snapped(place: f64) -> f64 {
+    if place < f64::from(1 << 16) { f64::from(place as f32) } else { place }
+}
+
 fn apply_scales(stretches: &mut [Stretch], scales: Vec<f64>) -> Result<()> {
     check_count("scales", scales.len(), stretches.len())?;
     for (stretch, scale) in stretches.iter_mut().zip(scales) {
         if !(scale > 0.0 && scale.is_finite()) {
             return Err(rejected!("`scales` must be positive, but holds {scale}"));
         }
-        // Scales are `f32`, and exporters expect 10 times 0.7 to be 7.
-        let exact = stretch.input as f64 * scale;
-        let size = if exact < f64::from(1 << 23) { f64::from(exact as f32) } else { exact };
+        let size = snapped(stretch.input as f64 * scale);
         (stretch.output, stretch.scale) = (shape::size(size as i64)?, [scale, 1.0]);
     }
     Ok(())
@@ -142,7 +145,8 @@ pub fn resize<'a, S>(
     let mut y = x;
     if degree == 0 {
         for stretch in order {
-            let place = |at| (round(stretch.source(at)) as i64).clamp(0, stretch.input as i64 - 1);
+            let last = stretch.input as i64 - 1;
+            let place = |at| (round(snapped(stretch.source(at))) as i64).clamp(0, last);
             y = compute.take(y, stretch.axis, tabulate(stretch.output, place)?)?;
         }
     } else if !order.is_empty() {

@@ -2,6 +2,8 @@
 
 use super::compute::{Scalar, filled};
 use super::tasks::by_rows;
+use super::vectors::{splat, update};
+use crate::simd::unrolled;
 use crate::{Executor, Result, Value, shape};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,12 +116,16 @@ pub(super) fn interpolate<T: Scalar>(
     if inner == 1 {
         return by_rows::<T>(executor, &shape, output, 2 * width, &|row, out| {
             let row = &x[row * input..][..input];
+            let (mut out, mut taps) = (out, &taps[..]);
             if width == 2 {
-                for (out, &[(a, a_weight), (b, b_weight)]) in out.iter_mut().zip(taps.as_chunks().0)
-                {
-                    *out = row[a] * a_weight + row[b] * b_weight;
+                let (blocks, rest) = out.as_chunks_mut::<8>();
+                for (out, taps) in blocks.iter_mut().zip(taps.as_chunks::<16>().0) {
+                    unrolled!(at in [0 1 2 3 4 5 6 7] {
+                        let ((a, a_weight), (b, b_weight)) = (taps[2 * at], taps[2 * at + 1]);
+                        out[at] = row[a] * a_weight + row[b] * b_weight;
+                    });
                 }
-                return;
+                (out, taps) = (rest, &taps[16 * blocks.len()..]);
             }
             for (out, taps) in out.iter_mut().zip(taps.chunks_exact(width)) {
                 *out = taps.iter().fold(T::ZERO, |sum, &(place, weight)| sum + row[place] * weight);
@@ -127,11 +133,15 @@ pub(super) fn interpolate<T: Scalar>(
         });
     }
     by_rows::<T>(executor, &shape, inner, width / 2, &|row, out| {
-        let line = |place: usize| &x[(row / output * input + place) * inner..][..inner];
+        let line = |place: usize| Some(&x[(row / output * input + place) * inner..]);
         for &[(a, a_weight), (b, b_weight)] in taps[row % output * width..][..width].as_chunks().0 {
-            for ((sum, &a), &b) in out.iter_mut().zip(line(a)).zip(line(b)) {
-                *sum = *sum + (a * a_weight + b * b_weight);
-            }
+            let (a_weight, b_weight) = (splat(a_weight), splat(b_weight));
+            update(
+                out,
+                [line(a), line(b)],
+                #[inline(always)]
+                |sum, a, b| sum + (a * a_weight + b * b_weight),
+            );
         }
     })
 }
