@@ -120,7 +120,7 @@ limits! {
     /// The time of one compile in a [child process](crate::ContextBuilder::compiler).
     compile_timeout: Duration = Duration::from_secs(300);
     /// The resident bytes of such a process.
-    compile_memory: u64 = 8 << 30;
+    compile_memory: u64 = (default_memory_budget() / 2).min(8 << 30);
     /// How many of them run at once, for all contexts together. One tenant gets half.
     concurrent_compiles: usize = 4;
     /// The bytes of compiled code that the process keeps for later contexts.

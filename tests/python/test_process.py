@@ -197,14 +197,15 @@ def test_a_guests_trap_is_no_crash_whenever_a_crash_reporter_comes_or_goes():
         import faulthandler
         faulthandler.enable()
         step = tp.Context().register(PROBE)["step"]
-        for change in (faulthandler.disable, faulthandler.enable, faulthandler.disable):
-            change()
+        on, off = faulthandler.enable, faulthandler.disable
+        for changes in ([off], [on], [off, on], [off], [on, off]):
+            [change() for change in changes]
             try:
                 step(0, script="panic")
             except tp.PanicError:
                 print(end=".")
     """)
-    assert printed == "..."
+    assert printed == "....."
 
 
 def test_workers_end_with_a_program_that_is_killed():

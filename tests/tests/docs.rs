@@ -102,7 +102,11 @@ fn the_sandbox_page_has_every_limit_and_kind_of_error() {
     let page = page("docs/sandbox.md");
     for line in Limits::default().to_string().lines() {
         let (name, value) = line.split_once(" = ").unwrap();
-        let value = if name == "memory_budget" { "half the memory" } else { value };
+        let value = match name {
+            "memory_budget" => "half the memory",
+            "compile_memory" => "a quarter of the memory",
+            _ => value,
+        };
         assert!(page.contains(&format!("| `{name}` | {value} |")), "{line}");
     }
     for kind in ErrorKind::ALL {

@@ -73,7 +73,10 @@ pub fn keep_trap_handlers() {
     static OURS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
     static REPORTER: AtomicUsize = AtomicUsize::new(0);
     let (ours, reporter) = (OURS.get_or_init(|| TRAPS.map(action)), action(libc::SIGABRT));
-    if REPORTER.swap(reporter.sa_sigaction, Relaxed) != reporter.sa_sigaction {
+    let has_changed = REPORTER.swap(reporter.sa_sigaction, Relaxed) != reporter.sa_sigaction;
+    // It may also have gone and come again since the last call.
+    let current = action(libc::SIGILL).sa_sigaction;
+    if has_changed || [libc::SIG_DFL, reporter.sa_sigaction].contains(&current) {
         for (signal, action) in TRAPS.into_iter().zip(ours) {
             // SAFETY: this very action was in place before, and its code is never unloaded.
             unsafe { libc::sigaction(signal, action, ptr::null_mut()) };

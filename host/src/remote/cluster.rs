@@ -1,6 +1,11 @@
 //! The jobs and tasks of a cluster, from code, a file or `TF_CONFIG`.
 
-use std::{collections::BTreeMap, fmt, path::Path, str::FromStr};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -14,10 +19,18 @@ use crate::{DeviceName, Error, ErrorKind, Result, text::listed};
 /// `/job:j/replica:0/task:i`.
 ///
 /// It parses from JSON in the form of TensorFlow's `TF_CONFIG`, or from TOML of the same shape.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Cluster {
     jobs: BTreeMap<String, Vec<String>>,
     own_task: Option<DeviceName>,
+    /// What it was read from, which a worker keeps its guests from changing.
+    pub(crate) file: Option<PathBuf>,
+}
+
+impl PartialEq for Cluster {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.jobs, &self.own_task) == (&other.jobs, &other.own_task)
+    }
 }
 
 impl Cluster {
@@ -47,7 +60,8 @@ impl Cluster {
         let cluster = cluster.and_then(|cluster| {
             if cluster.tasks().count() > 0 { Ok(cluster) } else { Err(no_tasks()) }
         });
-        cluster.map_err(|error| error.about(path.display()))
+        let cluster = cluster.map_err(|error| error.about(path.display()))?;
+        Ok(Self { file: Some(path.into()), ..cluster })
     }
 
     /// The cluster in the environment variable `TF_CONFIG`. It has no jobs if that is not set.

@@ -14,7 +14,6 @@ use tensorpen_proto as pb;
 
 use crate::{
     Context, Error, ErrorKind, Function, Result, TensorHandle, Variable, sandbox::Control,
-    tensor::Charge,
 };
 
 /// The origin of the ids that the worker chooses itself.
@@ -42,7 +41,8 @@ pub struct Instantiated {
     pub function: Function,
     /// Whether its last call was warm and short.
     pub is_quick: Arc<AtomicBool>,
-    pub _charge: Arc<Charge>,
+    /// What pays for it and its parts, even once a reload has given the tenant a new shelf.
+    pub _payers: Arc<dyn Send + Sync>,
 }
 
 #[derive(Default)]

@@ -40,6 +40,8 @@ pub struct TenantStatus {
     pub held: BTreeMap<String, u64>,
     /// What it may hold. A quota that is absent has no bound.
     pub quotas: BTreeMap<String, u64>,
+    /// Its calls that wait for arguments, variables, compiled code or a sandbox.
+    pub calls_waiting: u64,
     /// Its calls that have ended, nested ones too.
     pub calls_ended: u64,
     /// Those of them that failed.
@@ -76,6 +78,7 @@ fn tenant(status: pb::TenantStatus) -> TenantStatus {
         name: one_line(&status.name),
         held: with_safe_keys(status.held),
         quotas: with_safe_keys(status.quotas),
+        calls_waiting: status.calls_waiting,
         calls_ended: status.calls_ended,
         calls_failed: status.calls_failed,
         cpu_time: Duration::from_nanos(status.cpu_ns),

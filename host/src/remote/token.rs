@@ -35,7 +35,7 @@ impl Token {
     pub fn read_all(path: &Path) -> Result<Vec<Self>> {
         let text = read_text(path)?;
         let tokens = text.split(['\n', '\r']).map(Self::new);
-        Ok(tokens.filter(|token| !token.0.is_empty() && !token.0.starts_with("# ")).collect())
+        Ok(tokens.filter(|token| !token.0.is_empty() && !token.0.starts_with('#')).collect())
     }
 
     /// The value of the `authorization` header.

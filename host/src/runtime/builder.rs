@@ -12,7 +12,10 @@ use super::{
 use crate::{
     CallRecord, Error, Limits, Result,
     remote::{TransferHook, dial::Dialer},
-    sandbox::{Allowance, CacheSettings, Grant, Policy, Sandboxes, Scope, Signal, ThreadsLease},
+    sandbox::{
+        Allowance, CacheSettings, Grant, Policy, Sandboxes, Scope, Signal, TenantShare,
+        ThreadsLease, check_not_nested,
+    },
     system,
     tensor::{Account, Budget, pages},
 };
@@ -42,7 +45,7 @@ pub struct ContextBuilder {
     pub(crate) cache: CacheSettings,
     /// Contexts of one tenant share compiled code, and turns at the cores and the compiler.
     pub(crate) tenant: Option<Arc<str>>,
-    pub(crate) tenant_memory: Option<Arc<Budget>>,
+    pub(crate) share: Option<TenantShare>,
     fallback: Option<Arc<dyn Fallback>>,
     pub(crate) on_record: Option<RecordHook>,
 }
@@ -67,7 +70,7 @@ impl Default for ContextBuilder {
             folders: Vec::new(),
             cache: CacheSettings::default(),
             tenant: None,
-            tenant_memory: None,
+            share: None,
             fallback: None,
             on_record: None,
         }
@@ -168,13 +171,14 @@ impl ContextBuilder {
         }
         let grants = self.folders.iter().map(|(path, writable)| self.grant(path, *writable));
         let grants = grants.collect::<Result<_>>()?;
+        check_not_nested(&self.folders)?;
         let lease = ThreadsLease::acquire()?;
         let scope = Arc::new(Scope {
             threads: lease.threads(self.tenant.as_deref()),
             closed: Signal::default(),
         });
         let (account, remaps) = (
-            Account::new(&self.limits, self.tenant_memory.clone()),
+            Account::new(&self.limits, self.share.as_ref().map(|share| share.memory.clone())),
             !self.copies && pages::can_remap(),
         );
         let source = self.code_source()?;
@@ -184,6 +188,7 @@ impl ContextBuilder {
             limits: self.limits.clone(),
             account: account.clone(),
             grants,
+            share: self.share,
             source,
             remap: remaps,
             native_matmul: self.native_matmul && !self.is_deterministic,

@@ -6,7 +6,7 @@ use tensorpen_abi::{signature::Signature, status};
 use wasmtime::{Instance, ModuleExport, Store, TypedFunc, UpdateDeadline, WasmResults};
 
 use super::{
-    Control, Inputs, Operand, Policy, Surroundings,
+    Control, Inputs, Operand, Policy, Surroundings, TenantShare,
     engine::{Compiled, refused},
     failure,
     ids::Entry,
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Error, ErrorKind, Result, Usage,
     module::{Binding, BoundTensor, Definition, Matcher},
-    tensor::Charged,
+    tensor::{Charge, Charged},
 };
 
 /// On its caller's thread, a call is first interrupted at its second tick, so that short calls
@@ -29,6 +29,7 @@ pub struct Sandbox {
     entries: Vec<Option<TypedFunc<(), i32>>>,
     /// False from the moment guest code is entered until it has returned by itself.
     is_sound: bool,
+    _count: Option<Charge>,
 }
 
 /// What a guest does at an epoch tick.
@@ -45,11 +46,22 @@ impl Sandbox {
         function: &Definition,
         compiled: Arc<Compiled>,
     ) -> Result<Box<Self>> {
+        let count = |share: &TenantShare| {
+            let message = || {
+                format!(
+                    "the tenant is at its quota on this worker, `instances` = {}; try again later, \
+                     or have the operator raise it",
+                    share.instances.limit()
+                )
+            };
+            share.instances.try_charge(1).ok_or_else(|| Error::new(ErrorKind::Busy, message()))
+        };
+        let _count = policy.share.as_ref().map(count).transpose()?;
         let state = State::new(policy.clone(), function.module.clone(), compiled)?;
         let mut store = Store::new(&policy.engine.wasmtime, state);
         store.limiter(|state| state);
         store.epoch_deadline_callback(|store| Ok(on_tick(store.data().control()?)?));
-        Ok(Box::new(Self { store, instance: None, entries: Vec::new(), is_sound: false }))
+        Ok(Box::new(Self { store, instance: None, entries: Vec::new(), is_sound: false, _count }))
     }
 
     pub fn state(&self) -> &State {

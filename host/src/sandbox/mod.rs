@@ -35,9 +35,12 @@ pub use pool::Sandboxes;
 pub use surroundings::{GuestVariable, NestedCall, Operand, PendingTensor, Surroundings, Write};
 pub use threads::{Threads, ThreadsLease};
 pub use ticker::TIME_SLICE;
-pub use wasi::Grant;
+pub use wasi::{Grant, check_not_nested};
 
-use crate::{AttrValue, Limits, tensor::Account};
+use crate::{
+    AttrValue, Limits,
+    tensor::{Account, Budget},
+};
 
 /// What the guests of one context are given, and what holds them back.
 pub struct Policy {
@@ -45,11 +48,22 @@ pub struct Policy {
     pub limits: Limits,
     pub account: Account,
     pub grants: Vec<Grant>,
+    pub share: Option<TenantShare>,
     pub source: Arc<Source>,
     /// Whether large tensors are moved and mapped. If not, they are copied like small ones.
     pub remap: bool,
     /// Whether guests may call `native_matmul`.
     pub native_matmul: bool,
+}
+
+/// What a worker counts over all of a tenant's contexts.
+#[derive(Clone)]
+pub struct TenantShare {
+    pub memory: Arc<Budget>,
+    /// Small guests would use up the process's mappings long before their memory.
+    pub instances: Arc<Budget>,
+    /// The calls, other than nested ones, that are in a sandbox.
+    pub running: Arc<Budget>,
 }
 
 /// The arguments of one entry into a guest, each with the index of its parameter or attribute.

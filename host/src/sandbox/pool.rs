@@ -58,6 +58,9 @@ impl Sandboxes {
         for budget in [own, Budget::process(), Budget::mappings(), Budget::descriptors()] {
             budget.add_reclaimer(Arc::<Self>::downgrade(&sandboxes));
         }
+        if let Some(share) = &sandboxes.policy.share {
+            share.instances.add_reclaimer(Arc::<Self>::downgrade(&sandboxes));
+        }
         ALL.lock().push(Arc::downgrade(&sandboxes));
         sandboxes
     }
@@ -87,6 +90,8 @@ impl Sandboxes {
             }
         };
         let outcome = {
+            let share = self.policy.share.as_ref().filter(|_| control.depth == 0);
+            let _running = share.map(|share| share.running.try_charge(1));
             let _ticking = control.scope.threads.ticker.begin();
             // Pinned here, since each wrapper would otherwise copy the large future.
             let running = pin!(sandbox.run(function, inputs, control));

@@ -1,8 +1,9 @@
 //! WASI preview 1, with nothing granted but the log, clocks, random numbers and named folders.
 
 use std::{
+    collections::HashSet,
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
@@ -33,6 +34,29 @@ pub struct Grant {
     pub host_path: PathBuf,
     pub guest_path: String,
     pub writable: bool,
+}
+
+/// Each instance opens its folders by path. So a guest that may write where such a path leads
+/// through could put a link there, and have the next instance granted any folder.
+pub fn check_not_nested(folders: &[(PathBuf, bool)]) -> Result<()> {
+    let writable = folders.iter().filter(|(_, writable)| *writable);
+    let writable: HashSet<_> = writable.filter_map(|(path, _)| path.canonicalize().ok()).collect();
+    for (path, _) in folders.iter().filter(|_| !writable.is_empty()) {
+        let spellings = [std::path::absolute(path), path.canonicalize()];
+        let passed = spellings.iter().flatten().flat_map(|path| path.ancestors());
+        // `..` and `.` are not entries that a guest could replace.
+        let parents = passed.filter(|part| part.file_name().is_some()).filter_map(Path::parent);
+        let mut parents = parents.filter_map(|parent| parent.canonicalize().ok());
+        if let Some(outer) = parents.find(|parent| writable.contains(parent)) {
+            return Err(Error::invalid(format!(
+                "{} cannot be granted, since guests may write to {} and so could replace it by a \
+                 link; grant folders that lie apart",
+                path.display(),
+                outer.display()
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Made at a guest's first WASI call, since it costs more than the rest of an instantiation.

@@ -92,3 +92,20 @@ fn a_reload_that_fails_changes_nothing() {
     assert_eq!(worker.tenant(ANN).quotas["contexts"], 6);
     worker.connect(BOB).map(drop).fails(ErrorKind::Unauthenticated, &[]);
 }
+
+#[test]
+fn guests_cannot_be_given_the_means_to_redirect_a_grant_or_change_the_cluster() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("data/models")).unwrap();
+    std::fs::create_dir(folder.path("apart")).unwrap();
+    std::os::unix::fs::symlink("../apart", folder.path("data/link")).unwrap();
+    folder.write("data/cluster.toml", "[cluster]\nworker = ['127.0.0.1:1']");
+    let worker = "worker --listen 127.0.0.1:0 --writable-dir data";
+    for inner in ["data/models", "data/link"] {
+        folder.fails(&format!("{worker} --dir {inner}"), &[inner, "link"]);
+    }
+    folder.fails(&format!("{worker} --cluster data/cluster.toml"), &["change", "cluster.toml"]);
+    let tenants = "[tenants.a]\nwritable_dirs = ['data']\n[tenants.b]\ndirs = ['data/models']";
+    folder.write("worker.toml", tenants);
+    folder.fails("worker --listen 127.0.0.1:0 --config worker.toml", &["data/models", "link"]);
+}

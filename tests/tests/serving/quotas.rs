@@ -213,3 +213,43 @@ fn claiming_to_be_nested_escapes_no_quota() {
         assert_eq!([worker.held(ANN, "calls"), worker.held(ANN, "nested_calls")], [2, 3]);
     });
 }
+
+#[test]
+fn instances_are_counted_over_contexts_and_idle_ones_give_way() {
+    let folder = Folder::new();
+    let worker = folder.worker(&format!("{TENANTS}quotas.instances = 1"));
+    let [first, second, bobs] = [ANN, ANN, BOB].map(|token| worker.connect(token).unwrap());
+    works(&second);
+    let held = folder.hold(&probe(&first, "step"), "gate");
+    let call = probe(&second, "step").call().device(FIRST).arg(int(0)).attr("script", "");
+    call.fails(ErrorKind::Busy, &["`instances` = 1"]);
+    works(&bobs);
+    folder.open("gate");
+    assert_eq!(held.int(), 7);
+    works(&second);
+}
+
+#[test]
+fn calls_that_are_not_in_a_sandbox_show_as_waiting() {
+    let folder = Folder::new();
+    let worker = folder.worker(&format!("{TENANTS}limits.concurrent_calls = 1"));
+    let context = worker.connect(ANN).unwrap();
+    let step = probe(&context, "step");
+    let running = folder.hold(&step, "gate");
+    assert_eq!(worker.tenant(ANN).calls_waiting, 0);
+    let queued = [(); 2].map(|()| folder.gated(&step, "gate").start().unwrap());
+    eventually("both wait", || worker.tenant(ANN).calls_waiting == 2);
+    folder.open("gate");
+    assert_eq!([&running].into_iter().chain(&queued).map(Yields::int).sum::<i64>(), 21);
+}
+
+#[test]
+fn a_reload_leaves_the_modules_in_use_counted() {
+    let folder = Folder::new();
+    let worker = folder.worker(TENANTS);
+    let context = worker.connect(ANN).unwrap();
+    works(&context);
+    folder.write("worker.toml", format!("{TENANTS}limits.timeout = '77s'"));
+    worker.hang_up("reloaded");
+    assert_eq!(worker.held(ANN, "modules"), 1);
+}

@@ -157,3 +157,13 @@ fn a_program_embeds_a_worker_and_reloads_it() {
     drop((context, worker));
     std::net::TcpListener::bind(address).unwrap();
 }
+
+#[test]
+fn a_token_that_is_commented_out_is_none() {
+    let (folder, commented) = (Folder::new(), format!("#{ANN}"));
+    folder.write("ann.token", format!("#\n{commented}\n"));
+    let worker = folder.worker(TENANTS);
+    for token in [ANN, &commented] {
+        worker.connect(token).map(drop).fails(ErrorKind::Unauthenticated, &["token"]);
+    }
+}

@@ -31,6 +31,7 @@ class Keeper:
         self._is_open, self._driver = is_open, driver
         self._worker: WorkerProcess | None = None
         self._address: str | None = None
+        self._serving = threading.Lock()
 
     def locate(self, earlier: str | None) -> str:
         """Holds a port until `serve`: the earlier one if it can, so that nobody need be told."""
@@ -53,6 +54,10 @@ class Keeper:
 
     def serve(self, peers: list[str]) -> None:
         """Starts the worker, or tells the running one whom it may dial now."""
+        with self._serving:
+            self._serve(peers)
+
+    def _serve(self, peers: list[str]) -> None:
         if self._address is None:
             raise UnreachableError("the actor has restarted since it was located")
         if self._worker is None:
@@ -97,9 +102,12 @@ class _Crew:
 
     def _follow(self, context: Context, task: int) -> None:
         actor, name, joined = self._actors[task], f"/job:worker/task:{task}", self.addresses[task]
+        is_serving = True
         while True:
-            with contextlib.suppress(ray.exceptions.RayError):
-                ray.get(actor.watch.options(max_task_retries=0).remote())
+            if is_serving:
+                with contextlib.suppress(ray.exceptions.RayError):
+                    ray.get(actor.watch.options(max_task_retries=0).remote())
+            is_serving = False
             # The pause keeps a worker that cannot start from taking a core.
             if self._is_done.wait(0.1):
                 return
@@ -114,6 +122,7 @@ class _Crew:
                     context.join(name, self.addresses[task])
                     joined = self.addresses[task]
                 log.warning("%s has restarted, at %s", name, joined)
+                is_serving = True
             except (Error, ray.exceptions.RayError) as error:
                 if self._is_done.is_set() or isinstance(error, ClosedError):
                     return
@@ -165,7 +174,7 @@ def cluster(
 
     Args:
         num_cpus: The cores of each, which bound the threads of its calls.
-        memory: The bytes of each, which are its `memory_budget`.
+        memory: The bytes of each, which bound its tensors, guests and modules together.
         actor_options: More of Ray's options, such as `resources` or `scheduling_strategy`.
         insecure: Lets workers on other nodes do without `tls`. The token travels in the clear.
         start_timeout: The seconds to wait for Ray to place them.
@@ -180,6 +189,9 @@ def cluster(
         for_workers["limits"] = {"memory_budget": memory, **settings.get("limits", {})}
     flags, environment = plan(for_workers)
     flags += _security_flags(tls, insecure)
+    if memory is not None:
+        # Modules and bound tensors are held apart from the context, under a budget of their own.
+        flags.append(f"--quota=memory={memory}")
     # Through Ray Client, this program is on none of the nodes.
     is_client = ray.util.client.ray.is_connected()
     driver = None if is_client else ray.get_runtime_context().get_node_id()

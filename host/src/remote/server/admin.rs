@@ -44,6 +44,7 @@ fn describe(tenant: &Tenant) -> pb::TenantStatus {
         name: tenant.name.to_string(),
         held: quotas.held().map(|(name, amount)| (name.to_owned(), amount)).collect(),
         quotas: quotas.bounds().map(|(name, amount)| (name.to_owned(), amount)).collect(),
+        calls_waiting: quotas.calls_waiting(),
         calls_ended: counts.ended(),
         calls_failed: counts.failures.values().sum(),
         cpu_ns: counts.cpu_time.as_nanos() as u64,

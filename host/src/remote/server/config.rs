@@ -116,7 +116,8 @@ impl WorkerConfig {
     }
 
     /// Makes each task of the cluster a [`peer`](Self::peer).
-    pub fn cluster(self, cluster: &Cluster) -> Self {
+    pub fn cluster(mut self, cluster: &Cluster) -> Self {
+        self.files.extend(cluster.file.clone());
         cluster.tasks().fold(self, |config, (_, address)| config.peer(address))
     }
 

@@ -93,6 +93,10 @@ fn render(server: &Server) -> Result<String, fmt::Error> {
             page.sample("quota", &tenant.name, Some(("quota", quota)), amount)?;
         }
     }
+    page.family("calls_waiting", "Calls that are not in a sandbox now")?;
+    for tenant in &tenants {
+        page.sample("calls_waiting", &tenant.name, None, tenant.quotas.calls_waiting())?;
+    }
 
     let ledgers: Vec<_> = tenants.iter().map(|each| (&each.name, each.ledger.counts())).collect();
     page.family("calls_total", "Calls that have ended, by Ok or the kind of error")?;

@@ -177,11 +177,17 @@ fn listen_for_scrapers(place: &str, threads: &Threads) -> Result<(TcpListener, S
 
 impl Server {
     fn apply(&self, plan: Plan) {
+        let has_new_peers = self.door.read().cache_from != plan.door.cache_from;
         *self.door.write() = plan.door;
         self.cache.apply(&plan.cache);
         *self.dialer.policy.write() = plan.dialing;
         self.tenants.write().replace(plan.tenants, &self.dialer, &self.draining);
-        self.tenants().iter().for_each(|tenant| tenant.holdings.tidy());
+        for tenant in self.tenants() {
+            if has_new_peers {
+                tenant.holdings.retire_shelf();
+            }
+            tenant.holdings.tidy();
+        }
         self.notices.send_modify(|_| {});
     }
 

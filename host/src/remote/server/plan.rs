@@ -22,7 +22,8 @@ use crate::{
         dial::{Dialer, Peers, Policy, authority},
         token::{Fingerprint, TOKEN_VARIABLE, Token},
     },
-    sandbox::{CacheSettings, DEFAULT_TENANT},
+    sandbox::{CacheSettings, DEFAULT_TENANT, check_not_nested},
+    tensor::Budget,
 };
 
 pub struct Plan {
@@ -32,7 +33,7 @@ pub struct Plan {
     pub tenants: Vec<TenantPlan>,
 }
 
-/// How connections come in, and how the last ones leave.
+/// How connections come in, whom the worker asks for code, and how the last connections leave.
 #[derive(Default)]
 pub struct Door {
     pub acceptor: Option<TlsAcceptor>,
@@ -40,6 +41,7 @@ pub struct Door {
     pub auth_timeout: Duration,
     pub unauthenticated_connections: usize,
     pub drain_timeout: Duration,
+    pub cache_from: Vec<String>,
 }
 
 pub struct TenantPlan {
@@ -82,6 +84,7 @@ impl Plan {
             auth_timeout: config.auth_timeout,
             unauthenticated_connections: config.unauthenticated_connections,
             drain_timeout: config.drain_timeout,
+            cache_from: config.cache_from.clone(),
         };
         let cache = config.contexts.cache.clone();
         Ok(Self { door, cache, dialing: Policy { tls, peers: Some(peers) }, tenants })
@@ -112,6 +115,8 @@ fn check_exposure(config: &WorkerConfig, address: SocketAddr, is_open: bool) -> 
 
 /// A guest that could read a token could act as another tenant.
 fn check_folders(config: &WorkerConfig, tenants: &[TenantPlan]) -> Result<()> {
+    let folders = tenants.iter().flat_map(|tenant| &tenant.settings.folders);
+    check_not_nested(&folders.cloned().collect::<Vec<_>>())?;
     let sources = config.tenants.iter().flat_map(|tenant| &tenant.tokens);
     let token_files = sources.filter_map(|source| match source {
         TokenSource::File(path) => Some(path),
@@ -220,7 +225,10 @@ fn tenant(config: &WorkerConfig, tenant: &TenantConfig) -> Result<TenantPlan> {
         settings = if *writable { settings.writable_dir(path) } else { settings.dir(path) };
     }
     // What a context would refuse must stop the operator now, and not a client later.
-    settings.clone().build()?;
+    let mut trial = settings.clone();
+    // A larger one would raise the process's, although the plan may yet fail.
+    trial.limits.memory_budget = trial.limits.memory_budget.min(Budget::process().limit());
+    trial.build()?;
     Ok(TenantPlan {
         name: tenant.name.as_str().into(),
         quotas: tenant.quotas.or(config.quotas),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crate::{
     Error, ErrorKind, Result,
     limits::parse,
-    sandbox::Signal,
+    sandbox::{Signal, TenantShare},
     tensor::{Budget, Charge},
     text::listed,
 };
 
 /// Each quota's name and default.
-const QUOTAS: [(&str, u64); 6] = [
+const QUOTAS: [(&str, u64); 7] = [
     ("memory", u64::MAX),
     ("contexts", 4096),
     ("modules", 1024),
@@ -19,6 +19,8 @@ const QUOTAS: [(&str, u64); 6] = [
     // Follows `calls` unless it is set.
     ("nested_calls", 0),
     ("connections", 10_000),
+    // Half of what Linux lets a process map by default.
+    ("instances", 2048),
 ];
 
 /// The quotas that an operator has set, in the order of [`QUOTAS`].
@@ -52,18 +54,44 @@ pub struct Quotas {
     pub calls: Arc<Budget>,
     pub nested_calls: Arc<Budget>,
     pub connections: Arc<Budget>,
+    instances: Arc<Budget>,
+    running: Arc<Budget>,
 }
 
 impl Quotas {
     pub fn new(tenant: Arc<str>, draining: Arc<Signal>) -> Self {
-        let [memory, contexts, modules, calls, nested_calls, connections] =
+        let [memory, contexts, modules, calls, nested_calls, connections, instances] =
             QUOTAS.map(|(_, limit)| Budget::new(limit));
-        Self { tenant, draining, memory, contexts, modules, calls, nested_calls, connections }
+        let running = Budget::new(u64::MAX);
+        Self {
+            tenant,
+            draining,
+            memory,
+            contexts,
+            modules,
+            calls,
+            nested_calls,
+            connections,
+            instances,
+            running,
+        }
+    }
+
+    pub fn share(&self) -> TenantShare {
+        let [memory, instances, running] =
+            [&self.memory, &self.instances, &self.running].map(Arc::clone);
+        TenantShare { memory, instances, running }
+    }
+
+    /// Those that wait for arguments, variables, compiled code or a sandbox.
+    pub fn calls_waiting(&self) -> u64 {
+        self.calls.used().saturating_sub(self.running.used())
     }
 
     fn all(&self) -> impl Iterator<Item = (&'static str, &Arc<Budget>)> {
-        let Self { memory, contexts, modules, calls, nested_calls, connections, .. } = self;
-        let budgets = [memory, contexts, modules, calls, nested_calls, connections];
+        let Self { memory, contexts, modules, calls, nested_calls, connections, instances, .. } =
+            self;
+        let budgets = [memory, contexts, modules, calls, nested_calls, connections, instances];
         QUOTAS.map(|(name, _)| name).into_iter().zip(budgets)
     }
 

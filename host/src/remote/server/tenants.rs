@@ -68,7 +68,7 @@ impl Tenant {
         let [before, after] = [&old, new].map(|all| {
             let key = all.cache.key.as_ref().map(CacheKey::peer_token);
             let switches = (all.is_deterministic, all.native_matmul);
-            (&all.limits, &all.folders, all.threads, switches, &all.cache.dir, key)
+            (&all.limits, &all.folders, all.threads, all.devices, switches, &all.cache.dir, key)
         });
         if before != after {
             self.holdings.retire_shelf();
@@ -84,7 +84,7 @@ impl Tenant {
     /// For the new context of this id, which shows in the log.
     pub fn settings_of(&self, context: u64) -> ContextBuilder {
         let mut settings = self.settings.read().clone();
-        settings.tenant_memory = Some(self.quotas.memory.clone());
+        settings.share = Some(self.quotas.share());
         let (ledger, own_hook) = (self.ledger.clone(), settings.on_record.take());
         settings.on_record(move |record| {
             ledger.enter(context, record);

@@ -83,11 +83,12 @@ impl Reader {
         let resolving = async {
             let manifest = required(request.manifest, "manifest")?;
             let bytes = (FUNCTION_OVERHEAD + 4 * manifest.encoded_len()) as u64;
-            let _charge = Arc::new(hosted.allowance.charge(bytes, "a function")?);
+            let charge = hosted.allowance.charge(bytes, "a function")?;
             let shelf = Holdings::shelf(&self.tenant)?;
             let definition = shelf.resolve(manifest, &request.function_hash).await?;
             let function = hosted.context.function_of(definition);
-            Ok::<_, Refusal>(Instantiated { function, is_quick: Arc::default(), _charge })
+            let _payers = Arc::new((charge, shelf));
+            Ok::<_, Refusal>(Instantiated { function, is_quick: Arc::default(), _payers })
         };
         let (function, outcome) = match resolving.await {
             Ok(function) => (Ok(function), Ok(())),

@@ -17,7 +17,8 @@ use crate::{
     json,
 };
 
-const QUOTAS: [&str; 6] = ["contexts", "calls", "nested_calls", "modules", "memory", "connections"];
+const QUOTAS: [&str; 7] =
+    ["contexts", "calls", "nested_calls", "modules", "memory", "connections", "instances"];
 
 #[derive(Args)]
 pub struct StatusArgs {
@@ -61,6 +62,7 @@ fn worker_json(address: &str, answer: &Answer<WorkerStatus>) -> Value {
             "name": tenant.name,
             "held": tenant.held,
             "quotas": tenant.quotas,
+            "calls_waiting": tenant.calls_waiting,
             "calls_ended": tenant.calls_ended,
             "calls_failed": tenant.calls_failed,
             "cpu_seconds": tenant.cpu_time.as_secs_f64(),
@@ -90,7 +92,7 @@ fn print(out: &mut dyn Write, address: &str, status: &WorkerStatus) -> io::Resul
     let plural = if *devices == 1 { "" } else { "s" };
     writeln!(out, "{address}: {state}, version {version}, up {uptime}, {devices} device{plural}")?;
 
-    let header = ["tenant"].iter().chain(&QUOTAS).chain(&["ended", "failed", "cpu"]);
+    let header = ["tenant"].iter().chain(&QUOTAS).chain(&["waiting", "ended", "failed", "cpu"]);
     let mut rows = vec![header.map(|name| name.to_uppercase()).collect()];
     rows.extend(status.tenants.iter().map(row));
     let width = |column: usize| rows.iter().map(|row: &Vec<String>| row[column].len()).max();
@@ -130,7 +132,10 @@ fn row(tenant: &TenantStatus) -> Vec<String> {
     };
     let mut cells = vec![tenant.name.clone()];
     cells.extend(QUOTAS.iter().map(share));
-    cells.extend([tenant.calls_ended, tenant.calls_failed].map(|count| count.to_string()));
+    cells.extend(
+        [tenant.calls_waiting, tenant.calls_ended, tenant.calls_failed]
+            .map(|count| count.to_string()),
+    );
     cells.push(format!("{:.1}s", tenant.cpu_time.as_secs_f64()));
     cells
 }
