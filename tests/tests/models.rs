@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use sha2::{Digest, Sha256};
@@ -104,15 +104,20 @@ fn an_endless_model_stops_when_told(place: Place) {
 }
 
 #[test]
-fn loading_keeps_only_the_weights() {
+fn a_model_holds_only_its_weights_and_only_while_it_lives() {
     let context = Place::Local.site().context;
     context.load(file("scale")).unwrap();
     let before = context.memory_used();
     let model = context.load(file("table")).unwrap();
     let held = context.memory_used() - before;
     assert!((TABLE_BYTES..TABLE_BYTES + (1 << 20)).contains(&held), "{held}");
+    model.call().arg(one_hot()).run().unwrap();
     drop(model);
-    assert_eq!(context.memory_used(), before);
+    let dropped = Instant::now();
+    while context.memory_used() > before {
+        assert!(dropped.elapsed() < Duration::from_secs(60), "its instance is still there");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 /// Pages that several mappings share count once.

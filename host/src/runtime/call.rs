@@ -11,6 +11,14 @@ use crate::{AttrValue, Error, Result, sandbox::block_on};
 #[must_use = "nothing happens until the call is run"]
 pub struct Call(Request);
 
+pub(super) struct CancelOnDrop<'a>(pub &'a Outputs);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
 impl Call {
     pub(super) fn new(function: Function) -> Self {
         Self(Request::new(function))
@@ -114,12 +122,6 @@ impl Call {
 
     /// As [`run`](Self::run), without blocking the thread. Dropping the future cancels the call.
     pub async fn run_async(self) -> Result<Outputs> {
-        struct CancelOnDrop<'a>(&'a Outputs);
-        impl Drop for CancelOnDrop<'_> {
-            fn drop(&mut self) {
-                self.0.cancel();
-            }
-        }
         if self.0.function.core.is_async {
             return submission::submit_when_room(self.0).await;
         }

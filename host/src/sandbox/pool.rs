@@ -171,7 +171,9 @@ impl Sandboxes {
     }
 
     fn tidy(&self) {
-        let is_old = |idle: &Idle| idle.since.elapsed() > IDLE_LIFETIME;
+        let is_old = |idle: &Idle| {
+            idle.since.elapsed() > IDLE_LIFETIME || idle.sandbox.state().regions.keeps_orphan()
+        };
         let needs_work = |idle: &mut Idle| is_old(idle) || idle.sandbox.state().regions.is_untidy();
         let taken: Vec<_> = self.shelves.lock().idle.extract_if(.., needs_work).collect();
         for mut idle in taken {

@@ -1,9 +1,12 @@
 //! A context with its workers, and one function made ready to call: what `run` and `bench` share.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use tensorpen::{
-    AttrValue, Call, Cluster, Context, Function, Tensor, TensorHandle, Variable,
+    AttrValue, Call, CallRecord, Cluster, Context, Function, Tensor, TensorHandle, Variable,
     signature::{Param, ParamKind},
 };
 
@@ -26,6 +29,7 @@ pub struct Session {
     pub context: Arc<Context>,
     /// Whether its workers are ones that this run did not start.
     pub is_connected: bool,
+    loader_compiled: Arc<AtomicBool>,
     /// Empty for the context's default.
     device: String,
     // Last, so that the context closes while its workers still answer.
@@ -63,10 +67,21 @@ impl Session {
             Some(_) => settings.builder()?.token(&token),
             None => args.credentials.apply(settings.builder()?)?,
         };
-        let builder = progress::shown(builder).trace(args.trace.is_some());
+        let mut builder = progress::shown(builder).trace(args.trace.is_some());
+        let loader_compiled = Arc::new(AtomicBool::new(false));
+        if Target::parse(&args.function).is_model() {
+            let compiled = loader_compiled.clone();
+            builder =
+                builder.on_record(move |call| _ = compiled.fetch_or(call.usage.compiled, Relaxed));
+        }
         let context = Arc::new(builder.cluster(&cluster).build()?);
         let (_watch, device) = (Watch::over(&context)?, device(args, &cluster));
-        Ok(Self { _watch, context, is_connected, device, _workers: workers })
+        Ok(Self { _watch, context, is_connected, loader_compiled, device, _workers: workers })
+    }
+
+    /// A model's module is compiled when it is loaded, so its first call's record does not say so.
+    pub fn has_compiled(&self, first: &CallRecord) -> bool {
+        first.usage.compiled || self.loader_compiled.load(Relaxed)
     }
 
     pub fn function(&self, args: &CallArgs) -> Result<Function> {

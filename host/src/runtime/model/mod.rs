@@ -7,7 +7,7 @@ use std::{path::Path, sync::Arc};
 
 use files::ModelFile;
 
-use super::{Context, Function, Outputs};
+use super::{Context, Function, call::CancelOnDrop};
 use crate::{
     AttrValue, DType, Error, ErrorKind, Handler, Result, Tensor,
     module::{Binding, BoundTensor, Definition, INTERFACE, MAX_ATTR_BYTES},
@@ -86,12 +86,6 @@ impl Context {
 
     /// Dropping the future cancels the loader.
     pub(crate) async fn run_loader(&self, model: Charged, external: External) -> Result<Loaded> {
-        struct CancelOnDrop(Outputs);
-        impl Drop for CancelOnDrop {
-            fn drop(&mut self) {
-                self.0.cancel();
-            }
-        }
         let (locations, data): (Vec<_>, Vec<_>) = external.into_iter().unzip();
         // A fresh instance is dropped after its call, and the file's bytes with it.
         let call = self.builtin("onnx")?.function("load")?.call().fresh();
@@ -99,11 +93,13 @@ impl Context {
         let call = data
             .into_iter()
             .try_fold(call, |call, bytes| Ok::<_, Error>(call.arg(self.core.adopt(bytes)?)))?;
-        let CancelOnDrop(outputs) = &CancelOnDrop(call.start()?);
-        let count = outputs.count().await.map_err(|error| match error.kind() {
+        let blame_file = |error: Error| match error.kind() {
             ErrorKind::Rejected => Error::new(ErrorKind::InvalidFile, error.message()),
             _ => error,
-        })?;
+        };
+        let outputs = call.run_async().await.map_err(blame_file)?;
+        let _cancel = CancelOnDrop(&outputs);
+        let count = outputs.count().await.map_err(blame_file)?;
         let result = async |index| outputs.get(index)?.fetch_charged().await;
         let text = |tensor: Charged| String::from_utf8_lossy(tensor.as_bytes()).into_owned();
         let mut lacking = Vec::new();

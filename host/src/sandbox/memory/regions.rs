@@ -310,6 +310,12 @@ impl Regions {
             || self.regions.values().any(|r| r.view.as_ref().is_some_and(is_stale))
     }
 
+    /// Whether the guest keeps a tensor that is gone, as its init does a dropped model's weights.
+    pub fn keeps_orphan(&self) -> bool {
+        let mut views = self.regions.values().filter_map(|region| region.view.as_ref());
+        views.any(|view| view.loads > 0 && view.file.is_orphaned())
+    }
+
     fn has_old_spares(&self) -> bool {
         self.used.is_some_and(|used| used.elapsed() > SPARE_LIFETIME)
     }

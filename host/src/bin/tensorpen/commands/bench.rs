@@ -38,13 +38,13 @@ pub fn bench(args: &BenchArgs) -> Result<()> {
     let fresh = repeat(None, FRESH_TIME, || job.call().fresh())?;
     session.save_trace(call)?;
     drop(job);
-    let is_connected = session.is_connected;
+    let (is_connected, has_compiled) = (session.is_connected, session.has_compiled(&record));
     drop(session);
 
     // A second context shows the start that the first did not: with the compiler, or without.
     let mut rows = vec![first];
     if !is_connected && !settings.no_cache {
-        settings.no_cache = !record.usage.compiled;
+        settings.no_cache = !has_compiled;
         let session = Session::start(call, &settings)?;
         rows.push(cold_start(args, &session, &mut inputs)?.1);
         rows.sort_by_key(|row| row.key != "cold_compiled");
@@ -75,7 +75,7 @@ fn cold_start<'a>(
     let outputs = job.call().run()?;
     let times = vec![loading + start.elapsed()];
     let record = outputs.record();
-    let (key, label) = if record.usage.compiled {
+    let (key, label) = if session.has_compiled(&record) {
         ("cold_compiled", "cold start, compiling")
     } else {
         ("cold_cached", "cold start, cached code")
