@@ -22,6 +22,7 @@ SETTINGS = {
     # Ray then uses loopback, and does not probe for the node's address.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "NO_GCE_CHECK": "true",
+    "ORT_DISABLE_TELEMETRY": "1",
 }
 
 

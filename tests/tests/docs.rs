@@ -4,7 +4,7 @@ use std::{env, fs, os::unix::fs::symlink, process::Command};
 
 use tensorpen::{ErrorKind, Limits};
 use tensorpen_tests::{
-    Run, binary, builtin_dir, cache_dir, guest_toolchain_path, repo_root, scratch,
+    Run, binary, builtin_dir, cache_dir, guest_toolchain_path, repo_root, scratch, target_dir,
     with_guest_toolchain,
 };
 
@@ -51,6 +51,7 @@ fn check(name: &str) {
     for shared in ["functions", "guest-sdk"] {
         symlink(repo_root().join(shared), folder.path().join(shared)).unwrap();
     }
+    symlink(target_dir().join("models"), folder.path().join("models")).unwrap();
     let (program, toolchain) = (binary(), guest_toolchain_path());
     let path = program.parent().map(Into::into).into_iter().chain(env::split_paths(&toolchain));
     let mut shell = Command::new("bash");
@@ -74,6 +75,11 @@ fn the_readmes_commands_work() {
 #[test]
 fn the_command_line_pages_commands_work() {
     check("docs/cli.md");
+}
+
+#[test]
+fn the_models_pages_commands_work() {
+    check("docs/onnx.md");
 }
 
 #[test]

@@ -40,7 +40,7 @@ class PreparedModel(base.BackendRep):
 
         The options are those of `Function.options`. The results can be indexed by name too.
         """
-        function = self.function.options(**options | {"numpy": True})
+        function = self.function.options(**options).options(numpy=True)
         if isinstance(inputs, Mapping):
             results = function(**{name: _array(value) for name, value in inputs.items()})
         else:
