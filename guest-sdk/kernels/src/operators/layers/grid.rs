@@ -1,11 +1,14 @@
 //! Sampling at places that another tensor gives.
 
 use super::checks::{choice, misshapen, planes};
-use super::compute::Compute;
+use super::compute::{Compute, filled};
 use super::resize_axis::cubic;
 use super::tasks::{by_rows, update_rows};
 use crate::error::rejected;
 use crate::{DType, Executor, Result, Value, shape};
+
+/// For how many axes a point's neighbours are kept, rather than found again for each channel.
+const MOST_AXES: usize = 3;
 
 /// The elements along one axis that make up a sample, with their weights.
 #[derive(Clone, Copy, Default)]
@@ -145,7 +148,7 @@ pub fn grid_sample<'a, S>(
     }
     // The channels of a point are made together, since they share its neighbours.
     let wide = compute.cast(x.borrowed(), DType::F64)?;
-    let (data, mut y) = (wide.data::<f64>()?, super::compute::filled(&shape, 0.0)?);
+    let (data, mut y) = (wide.data::<f64>()?, filled(&shape, 0.0)?);
     let copies = sampler.mode == Mode::Nearest && matches!(dtype, DType::I64 | DType::U64);
     update_rows(executor, &mut y, [channels, 0], 32, &|point, out, _| {
         let mut neighbours = [Neighbours::default(); MOST_AXES];
@@ -177,9 +180,6 @@ pub fn grid_sample<'a, S>(
     }
     compute.permute(y, &[0, 2, 1])?.reshaped(shape)
 }
-
-/// For how many axes a point's neighbours are kept, rather than found again for each channel.
-const MOST_AXES: usize = 3;
 
 pub fn affine_grid<'a, S>(
     executor: &dyn Executor,

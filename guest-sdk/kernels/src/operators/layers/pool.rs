@@ -1,12 +1,12 @@
 //! Pooling over sliding windows and over whole planes.
 
 use super::checks::{at_least, expect_shape, index_below, planes};
-use super::compute::{Compute, filled, in_precision};
-use super::pool_rows::{Pooling, for_taps, pool};
+use super::compute::{Compute, Scalar, filled, in_precision};
+use super::pool_rows::{Pooling, for_taps, pool, slides};
 use super::tasks::by_rows;
 use crate::error::rejected;
 use crate::operators::arguments::integers;
-use crate::window::{self, Axis, Window};
+use crate::window::{Axis, Window};
 use crate::{DType, Executor, Result, Value, shape};
 
 pub fn max_pool<'a, S>(
@@ -29,22 +29,23 @@ pub fn max_pool<'a, S>(
         _ => compute.floats(x)?,
     };
     let y = in_precision!(x.dtype(), pool(executor, &x, &axes, Pooling::Max))?;
-    let mut results = vec![compute.cast(y, dtype)?];
-    if outputs > 1 {
-        results.push(places_of_maxima(compute, x, &axes, column_major)?);
-    }
-    Ok(results)
+    let places = (outputs > 1)
+        .then(|| in_precision!(x.dtype(), places_of_maxima(executor, &x, &y, &axes, column_major)));
+    let places = places.transpose()?;
+    Ok([compute.cast(y, dtype)?].into_iter().chain(places).collect())
 }
 
 /// The first place in all of `x` at which each window has its maximum, or -1 if it has none.
-fn places_of_maxima(
-    compute: Compute<'_>,
-    x: Value<'_>,
+fn places_of_maxima<T: Scalar>(
+    executor: &dyn Executor,
+    x: &Value<'_>,
+    y: &Value<'_>,
     axes: &[Axis],
     column_major: bool,
 ) -> Result<Value<'static>> {
-    let shape = window::output_shape(x.shape()[0], x.shape()[1], axes);
-    let (x, len) = (compute.doubles(x)?, shape[shape.len() - 1]);
+    let (last, leading) = axes.split_last().expect("a window has an axis");
+    let (shape, x, y) = (y.shape(), x.data::<T>()?, y.data::<T>()?);
+    let slides = if y.is_empty() { Vec::new() } else { slides(last)? };
     let transposed = |mut place: usize| {
         let (mut inside, mut plane) = (0, 1);
         for axis in axes.iter().rev() {
@@ -53,16 +54,21 @@ fn places_of_maxima(
         }
         place * plane + inside
     };
-    by_rows(compute.0, &shape, len, 64, &|row, out: &mut [i64]| {
-        for (at, out) in out.iter_mut().enumerate() {
-            let mut best = None;
-            for_taps(axes, row * len + at, &mut |_, place| {
-                if best.is_none_or(|best: usize| x[best] < x[place] || x[best].is_nan()) {
-                    best = Some(place);
+    by_rows(executor, shape, last.output, 16, &|index, out: &mut [i64]| {
+        // As an unsigned number this is the greatest, so the least place wins without a branch.
+        out.fill(-1);
+        for_taps(leading, index, &mut |_, row| {
+            for (start, windows) in &slides {
+                let (mut place, maxima) =
+                    (row * last.input + start, &y[index * last.output..][windows.clone()]);
+                for (out, &maximum) in out[windows.clone()].iter_mut().zip(maxima) {
+                    let found = place as u64 | u64::from(x[place] != maximum).wrapping_neg();
+                    (*out, place) = (found.min(*out as u64) as i64, place + last.stride);
                 }
-            });
-            *out =
-                best.map_or(-1, |best| if column_major { transposed(best) } else { best } as i64);
+            }
+        });
+        for place in out.iter_mut().filter(|place| column_major && **place >= 0) {
+            *place = transposed(*place as usize) as i64;
         }
     })
 }

@@ -1,6 +1,8 @@
 //! The loops of pooling. The input rows under a row of windows are merged first, with whole
 //! vectors, and the windows then slide along that one row.
 
+use std::ops::Range;
+
 use super::compute::{Compute, Scalar, filled, scalar, tabulate};
 use super::tasks::update_rows;
 use super::vectors::{merge_three, update};
@@ -32,6 +34,15 @@ pub(super) fn for_taps(axes: &[Axis], window: usize, visit: &mut dyn FnMut(usize
             visit(tap, outer_place * last.input + place);
         }
     });
+}
+
+/// For each tap that ever reads the input: where it starts, and the windows in which it does.
+pub(super) fn slides(axis: &Axis) -> Result<Vec<(usize, Range<usize>)>> {
+    let taps = axis.taps(axis.output - 1).start..axis.taps(0).end;
+    tabulate(taps.len(), |index| {
+        let windows = axis.outputs(taps.start + index);
+        (axis.source(windows.start, taps.start + index).unwrap_or(0), windows)
+    })
 }
 
 /// Merges every `step`th element of `from` into `to`.
@@ -99,12 +110,7 @@ fn pool_any<T: Scalar, const MAX: bool>(
     y: &mut [T],
 ) -> Result<()> {
     let (last, leading) = axes.split_last().expect("a window has an axis");
-    // For each tap that ever reads the input: where it starts, and the windows in which it does.
-    let taps = last.taps(last.output - 1).start..last.taps(0).end;
-    let slides = tabulate(taps.len(), |index| {
-        let windows = last.outputs(taps.start + index);
-        (last.source(windows.start, taps.start + index).unwrap_or(0), windows)
-    })?;
+    let slides = slides(last)?;
     let blank = filled(&[last.input], y[0])?;
     let rows = shape::product(&Vec::from_iter(leading.iter().map(|axis| axis.kernel)));
     let cost = rows.saturating_mul(last.stride).saturating_add(last.kernel) / 2;
