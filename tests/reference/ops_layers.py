@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
-from ops_data import FLOATS, Case, ints, rng, small
+from ops_data import FLOATS, NUMBERS, Case, ints, rng, small
 from ops_peer import peer_case
 
 f32 = np.float32
@@ -84,9 +84,14 @@ def norms() -> Iterator[Case]:
     for shape in [(2, 6, 3, 5), (3, 6, 1), (2, 6, 131, 129)]:
         x, scale, bias, mean = normal(*shape) + f32(3), normal(6), normal(6), normal(6)
         for dtype in FLOATS if x.size < 100 else [f32]:
-            inputs = [x, scale, bias, mean.astype(dtype), (1 + abs(mean)).astype(dtype)]
-            dtypes = [f32, dtype, dtype]
-            yield Case("BatchNormalization", inputs, {}, 5, dtypes=dtypes, numpy=inferred)
+            inputs = [
+                x.astype(dtype),
+                scale,
+                bias,
+                mean.astype(dtype),
+                (1 + abs(mean)).astype(dtype),
+            ]
+            yield Case("BatchNormalization", inputs, {}, 5, numpy=inferred)
         inputs, attrs = [x, scale, bias, mean, abs(mean)], {"training_mode": 1, "momentum": 0.75}
         yield Case("BatchNormalization", inputs, attrs, 20, 3)
         inputs = [x, scale, bias]
@@ -207,6 +212,9 @@ def contractions() -> Iterator[Case]:
                 np.einsum(f"mk,ms{term}->msn", x, w[chosen]) + bias[chosen]
             ),
         )
+    for dtype in NUMBERS:
+        inputs = [small(dtype, 2, 3, 3), small(dtype, 3, 4, 2)]
+        yield Case("Einsum", inputs, {"equation": "abb,bcd->ca"}, 50, dtypes=[dtype])
     sizes = {"a": 2, "b": 3, "c": 4, "d": 1, "e": 5, "Z": 2, "o": 0}
     equations = ["ab,bc->ac", "ba", "aa", "aab,bZ", "a,b", "ao,ob", "ab->", ",a", "abc,ce,eZ->Za"]
     for _ in range(40):

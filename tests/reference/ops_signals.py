@@ -22,6 +22,7 @@ def resizes() -> Iterator[Case]:
     x, roi = small(f32, 2, 8, 16), np.array([0, 0.125, -0.25, 1, 0.75, 1.125], f32)
     attrs = {"coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 1.0}
     yield Case("Resize", [x, roi, None, ints(2, 5, 9)], attrs)
+    yield Case("Resize", [x > 0, None, None, ints(2, 16, 16)], numpy=lambda x, *_: x.repeat(2, 1))
     modes = [{"nearest_mode": rounding} for rounding in ROUNDINGS]
     modes += [
         {"mode": mode, "antialias": flag} for mode, flag in product(["linear", "cubic"], [0, 1])
