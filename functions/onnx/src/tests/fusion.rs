@@ -71,6 +71,8 @@ fn products_take_bias_residual_and_activation() {
     ] {
         let lines = format!("p = MatMul x w; a = Add b p; s = Add r a; y = {activation}");
         check(&model(&lines, "y"), "Linear", calls);
+        let extremes = floats(&[f32::NAN, f32::INFINITY, f32::MIN, 1e4, -1e4, 90., -90., 1e-9, 0.]);
+        run(&model(&lines, "y"), &[random(&[5]), extremes]);
     }
     for (lines, outputs, left) in [
         ("p = MatMul x w; y = Relu p", "y p", "Linear Relu"),
