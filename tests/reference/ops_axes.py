@@ -221,6 +221,8 @@ def movements():
     for dtype, shape in [(f32, (517, 403)), (np.uint8, (5, 301, 131)), (np.int64, (3, 50_001))]:
         yield from moves(small(dtype, *shape))
     yield Case("Transpose", [small(f32)])
+    for dtype, rows, cols in product([np.uint8, f32], [3, 4, 9, 301], [3, 5, 15, 301]):
+        yield Case("Transpose", [small(dtype, rows, cols)])
     x = small(f32, 5, 6)
     for start, end, step in [
         (1, I64.max, 1),

@@ -184,21 +184,46 @@ unsafe fn copy_plane<T: Copy>(from: *const T, [rows, cols]: [Step; 2], to: *mut 
             for row in 0..rows.size {
                 fill(to.add(row * cols.size), cols.size, *at(row, 0));
             }
-        } else if size_of::<T>() == 4 && rows.stride == 1 && rows.size >= 16 && cols.size >= 4 {
-            transpose_plane(from.cast(), rows.size, cols, to.cast());
+        } else if size_of::<T>() == 4 && rows.stride == 1 && rows.size >= 4 && cols.size >= 4 {
+            let transpose =
+                if rows.size >= 16 { transpose_plane::<16> } else { transpose_plane::<4> };
+            transpose(from.cast(), rows.size, cols, to.cast());
+        } else if cols.size < 8 && rows.size >= 8 {
+            // Rows this short would not pay for a loop each.
+            for first in (0..rows.size).step_by(8 * BAND) {
+                let line = Step { size: (rows.size - first).min(8 * BAND), ..rows };
+                for col in 0..cols.size {
+                    copy_line(at(first, col), line, to.add(first * cols.size + col), cols.size);
+                }
+            }
         } else {
             let band = if cols.stride.unsigned_abs() < 8 { cols.size } else { BAND };
             for first in (0..cols.size).step_by(band) {
                 for row in 0..rows.size {
-                    let (mut from, mut to) = (at(row, first), to.add(row * cols.size + first));
-                    let end = to.add(band.min(cols.size - first));
-                    while to != end {
-                        to.write(*from);
-                        (from, to) =
-                            (from.wrapping_offset(cols.stride), hide(to.add(1)).cast_mut());
-                    }
+                    let line = Step { size: band.min(cols.size - first), ..cols };
+                    copy_line(at(row, first), line, to.add(row * cols.size + first), 1);
                 }
             }
+        }
+    }
+}
+
+/// Copies a line of the source to places that lie `gap` apart.
+#[inline(always)]
+unsafe fn copy_line<T: Copy>(mut from: *const T, line: Step, mut to: *mut T, gap: usize) {
+    let [eights_end, end] = [line.size / 8 * 8, line.size].map(|len| to.wrapping_add(len * gap));
+    // SAFETY: the caller's line is inside the source, and its places inside the result.
+    unsafe {
+        while to != eights_end {
+            unrolled!(at in [0 1 2 3 4 5 6 7] {
+                to.add(at * gap).write(*from.offset(at as isize * line.stride));
+            });
+            from = from.wrapping_offset(line.stride.wrapping_mul(8));
+            to = hide(to.wrapping_add(8 * gap)).cast_mut();
+        }
+        while to != end {
+            to.write(*from);
+            (from, to) = (from.wrapping_offset(line.stride), hide(to.wrapping_add(gap)).cast_mut());
         }
     }
 }
@@ -243,11 +268,19 @@ unsafe fn fill<T: Copy>(mut to: *mut T, len: usize, value: T) {
     }
 }
 
-/// In tiles of 16 x 4, which read whole cache lines. The last tiles overlap those before them.
-unsafe fn transpose_plane(from: *const f32, rows: usize, cols: Step, to: *mut f32) {
-    for row in (0..rows).step_by(16).map(|row| row.min(rows - 16)) {
+/// In tiles of `ROWS` x 4: 16 read whole cache lines. The last tiles overlap those before them.
+unsafe fn transpose_plane<const ROWS: usize>(
+    from: *const f32,
+    rows: usize,
+    cols: Step,
+    to: *mut f32,
+) {
+    for row in (0..rows).step_by(ROWS).map(|row| row.min(rows - ROWS)) {
         for col in (0..cols.size).step_by(4).map(|col| col.min(cols.size - 4)) {
             unrolled!(quad in [0 4 8 12] {
+                if quad >= ROWS {
+                    continue;
+                }
                 // SAFETY: the tile is inside the plane.
                 unsafe {
                     let from = from.add(row + quad).offset(col as isize * cols.stride);

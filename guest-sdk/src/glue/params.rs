@@ -26,10 +26,12 @@ fn item<P: FromId>(param: usize, index: usize, name: &str) -> Result<P> {
     P::from_id(host::arg(param, index), Fate::Abandon).map_err(|error| about(name, error))
 }
 
+#[inline(never)]
 pub fn param<P: FromId>(param: usize, name: &str) -> Result<P> {
     item(param, 0, name)
 }
 
+#[inline(never)]
 pub fn optional_param<P: FromId>(param: usize, name: &str) -> Result<Option<P>> {
     (host::arg_count(param) > 0).then(|| item(param, 0, name)).transpose()
 }
@@ -50,6 +52,7 @@ pub fn unlisted_dtype(variable: &str, code: u32) -> Result<()> {
     reject!("`{variable}` cannot stand for {name}")
 }
 
+#[inline(never)]
 pub fn result(value: impl IntoId) {
     host::result(value.into_id());
 }

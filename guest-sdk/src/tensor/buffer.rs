@@ -153,6 +153,8 @@ impl Clone for Buffer {
 }
 
 impl Drop for Buffer {
+    // Every early return drops tensors, so a copy at each would swell a module.
+    #[inline(never)]
     fn drop(&mut self) {
         if self.capacity > 0 {
             // SAFETY: this is the layout of the allocation, or that of a region, shared or not,

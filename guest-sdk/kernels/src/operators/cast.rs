@@ -2,6 +2,7 @@
 
 use super::broadcast::apply;
 use super::dtypes::{Linked, dispatch, unsupported};
+use super::halves::Half;
 use super::loops::{HEAVY, LIGHT, Loop, unary};
 use crate::error::rejected;
 use crate::{DType, Element, Executor, Result, Value, bf16, f16};
@@ -50,7 +51,12 @@ pub(super) fn convert<'a, S: Linked>(
     if from == to {
         return Ok(input);
     }
-    let inner = dispatch!(S, from, A: all => loop_from::<S, A>(to)).flatten();
+    let inner = match (from, to) {
+        (DType::F32, _) => dispatch!(S, to, H: [f16, bf16] => unary::<LIGHT, f32, H>(H::round)),
+        (_, DType::F32) => dispatch!(S, from, H: [f16, bf16] => unary::<LIGHT, H, f32>(H::widen)),
+        _ => None,
+    };
+    let inner = inner.or_else(|| dispatch!(S, from, A: all => loop_from::<S, A>(to)).flatten());
     apply(executor, &mut [input], &inner.ok_or_else(|| unsupported(from))?)
 }
 
@@ -109,32 +115,19 @@ convert! {
 convert!(bool: from_u64; Into::into; |value| value != 0.0, value as f64 != 0.0);
 convert! {
     f16: from_f32, bf16: from_f32;
-    Half::widen; |value| Half::round(value), Half::round(round_to_odd(value as f64))
+    widen_one; |value| round_one(value), round_one(round_to_odd(value as f64))
 }
 
-/// Keeps one copy of each conversion, since they are long.
-trait Half {
-    fn round(value: f32) -> Self;
-    fn widen(self) -> f32;
+/// With [`widen_one`], keeps one copy of the conversion for all the rare pairs of dtypes.
+#[inline(never)]
+fn round_one<H: Half>(value: f32) -> H {
+    H::round(value)
 }
 
-macro_rules! halves {
-    ($($ty:ty),*) => {$(
-        impl Half for $ty {
-            #[inline(never)]
-            fn round(value: f32) -> Self {
-                Self::from_f32_const(value)
-            }
-
-            #[inline(never)]
-            fn widen(self) -> f32 {
-                self.to_f32_const()
-            }
-        }
-    )*};
+#[inline(never)]
+fn widen_one<H: Half>(value: H) -> f32 {
+    value.widen()
 }
-
-halves!(f16, bf16);
 
 /// An `f32` that rounds to a shorter float as `value` itself would: one just off a tie stays so.
 #[inline(never)]

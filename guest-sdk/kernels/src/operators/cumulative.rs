@@ -32,14 +32,24 @@ impl Scan {
         let (sizes, mut elements) = wide.into_array::<T>()?.into_parts();
         let (len, inner) = (sizes[axis], shape::product(&sizes[axis + 1..]));
         let mut totals = memory::reserve(inner)?;
+        let advance = |element: &mut T, total: &mut T| {
+            let earlier = std::mem::replace(total, combine(*total, *element));
+            *element = if self.exclusive { earlier } else { *total };
+        };
         for plane in elements.chunks_exact_mut(len * inner) {
+            if inner == 1 && !self.reverse {
+                plane.iter_mut().fold(identity, |mut total, element| {
+                    advance(element, &mut total);
+                    total
+                });
+                continue;
+            }
             totals.clear();
             totals.resize(inner, identity);
             for step in 0..len {
                 let row = if self.reverse { len - 1 - step } else { step };
                 for (element, total) in plane[row * inner..].iter_mut().zip(&mut totals) {
-                    let earlier = std::mem::replace(total, combine(*total, *element));
-                    *element = if self.exclusive { earlier } else { *total };
+                    advance(element, total);
                 }
             }
         }

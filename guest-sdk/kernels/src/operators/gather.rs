@@ -3,8 +3,9 @@
 #![allow(clippy::extra_unused_type_parameters)]
 
 use super::arguments::{integers, list_of_integers};
-use super::places::{place, take};
+use super::places::{place, places_along, take};
 use crate::error::rejected;
+use crate::strided::Order;
 use crate::{Executor, Result, Value, memory, shape};
 
 pub fn gather<'a, S>(
@@ -14,10 +15,7 @@ pub fn gather<'a, S>(
     axis: i64,
 ) -> Result<Value<'a>> {
     let axis = shape::axis(axis, data.rank())?;
-    let mut places = memory::reserve(indices.len())?;
-    for index in integers("indices", &indices)? {
-        places.push(place(index, axis, data.shape()[axis])?);
-    }
+    let places = places_along(&indices, axis, data.shape()[axis])?;
     take_along(executor, &data, axis, &places, indices.shape())
 }
 
@@ -52,19 +50,17 @@ pub(super) fn element_places(data: &[usize], indices: &Value<'_>, axis: i64) -> 
             "`indices` has the shape {sizes:?}, which must fit in {data:?} but for axis {axis}"
         ));
     }
+    let mut places = places_along(indices, axis, data[axis])?;
     let mut strides = shape::strides(data);
     let stride = std::mem::take(&mut strides[axis]) as usize;
-    let (mut coordinates, mut start) = (vec![0; data.len()], 0usize);
-    let mut places = memory::reserve(indices.len())?;
-    for index in integers("indices", indices)? {
-        places.push(start + place(index, axis, data[axis])? * stride);
-        for at in (0..data.len()).rev() {
-            if coordinates[at] + 1 < sizes[at] {
-                coordinates[at] += 1;
-                start += strides[at] as usize;
-                break;
+    if !places.is_empty() {
+        let others = Order::new(0, sizes, &strides);
+        let row = others.row();
+        for (index, places) in places.chunks_exact_mut(row.size).enumerate() {
+            let start = others.locate(index * row.size);
+            for (col, place) in places.iter_mut().enumerate() {
+                *place = *place * stride + start + col * row.stride as usize;
             }
-            start -= std::mem::take(&mut coordinates[at]) * strides[at] as usize;
         }
     }
     Ok(places)

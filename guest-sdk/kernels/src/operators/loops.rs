@@ -145,7 +145,7 @@ const fn items_per_turn<A: Item, O: Item>(weight: Weight) -> usize {
         LIGHT if is_f32 => 16,
         LIGHT if size_of::<A>() == 1 && size_of::<O>() == 1 => 16,
         LIGHT if size_of::<A>() == 2 && size_of::<O>() == 2 => 8,
-        LIGHT if size_of::<O>() == 4 && size_of::<A>() == 1 => 8,
+        LIGHT if size_of::<O>() == 4 && size_of::<A>() <= 2 => 8,
         LIGHT => 4,
         MEDIUM if O::WIDTH > 1 => 2,
         _ => 1,

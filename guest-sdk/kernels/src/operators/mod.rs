@@ -16,6 +16,7 @@ mod dtypes;
 mod fold;
 mod gates;
 mod gather;
+mod halves;
 mod layers;
 mod linear;
 mod logic;

@@ -4,7 +4,7 @@
 
 use crate::error::rejected;
 use crate::strided::{copy_bytes, fill_elements};
-use crate::{Executor, Result, Value, parallel, shape};
+use crate::{Executor, Result, Value, memory, parallel, shape};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -25,6 +25,8 @@ struct Axis {
 }
 
 impl Axis {
+    const UNIT: Self = Self { input: 1, first: 0, kept: 1, before: 0, output: 1 };
+
     fn new(axis: usize, input: usize, before: i64, after: i64) -> Result<Self> {
         let (len, before, after) = (input as i128, i128::from(before), i128::from(after));
         let Ok(output) = usize::try_from(len + before + after) else {
@@ -37,7 +39,7 @@ impl Axis {
     }
 
     /// The input's entry that stands at `index`, unless the constant does.
-    #[inline]
+    #[inline(always)]
     fn source(&self, index: usize, mode: Mode) -> Option<usize> {
         let (at, len) = (index as isize - self.before as isize, self.kept as isize);
         let at = match mode {
@@ -107,7 +109,7 @@ fn named_axes(axes: Option<Vec<i64>>, rank: usize) -> Result<Vec<usize>> {
     axes.map_or_else(|| Ok((0..rank).collect()), |axes| shape::axes(&axes, rank))
 }
 
-/// Writes a row at a time. A row is the axis `last`, and the axes after it stay as they are.
+/// A row is the axis `last` with those after it, which stay as they are. A plane has one axis more.
 fn copy_padded(
     executor: &dyn Executor,
     data: &Value<'_>,
@@ -126,29 +128,31 @@ fn copy_padded(
         }
         let block = shape::product(&data.shape()[last + 1..]);
         let (width, row_len) = (block * size, row.output * block);
-        let fill = |to, entries| fill_elements(to, entries * block, &element[..size]);
+        let (column, outer) = axes[..last].split_last().unwrap_or((&Axis::UNIT, &[]));
+        let borders = if mode == Mode::Constant { Vec::new() } else { borders(row, mode, width)? };
         parallel::for_ranges(executor, result.len() / row_len, row_len as u64 + 16, &|rows, _| {
-            for index in rows {
-                let to = result.pointer().add(index * row_len * size);
-                let Some(source) = source_row(&axes[..last], index, mode).filter(|_| row.kept > 0)
+            for plane in rows.start / column.output..rows.end.div_ceil(column.output) {
+                let first = plane * column.output;
+                let lines = rows.start.max(first) - first..(rows.end - first).min(column.output);
+                let line_at = |line: usize| result.pointer().add((first + line) * row_len * size);
+                if mode == Mode::Constant {
+                    // One long fill is quicker than two short ones for each row.
+                    fill_elements(line_at(lines.start), lines.len() * row_len, &element[..size]);
+                }
+                let Some(plane) = source_plane(outer, plane, mode).filter(|_| data.len() > 0)
                 else {
-                    fill(to, row.output);
                     continue;
                 };
-                let from = data.pointer().add(source * row.input * width);
-                copy_bytes(
-                    from.add(row.first * width),
-                    to.add(row.before * width),
-                    row.kept * width,
-                );
-                for border in [0..row.before, row.before + row.kept..row.output] {
-                    if mode == Mode::Constant {
-                        fill(to.add(border.start * width), border.len());
-                        continue;
+                for line in lines {
+                    let Some(source) = column.source(line, mode) else { continue };
+                    let from =
+                        data.pointer().add((plane * column.input + source) * row.input * width);
+                    let (to, len) = (line_at(line), row.kept * width);
+                    if len > 0 {
+                        copy_bytes(from.add(row.first * width), to.add(row.before * width), len);
                     }
-                    for at in border {
-                        let source = row.source(at, mode).unwrap_or_default();
-                        copy_bytes(from.add(source * width), to.add(at * width), width);
+                    for &(source, at) in &borders {
+                        copy_bytes(from.add(source), to.add(at), width);
                     }
                 }
             }
@@ -157,16 +161,23 @@ fn copy_padded(
     }
 }
 
-/// The row of the input that this row of the result is made from, unless it is all constant.
-fn source_row(outer: &[Axis], mut index: usize, mode: Mode) -> Option<usize> {
+/// For each new entry of a row, the offsets in bytes of its source and of itself.
+fn borders(row: Axis, mode: Mode, width: usize) -> Result<Vec<(usize, usize)>> {
+    let mut borders = memory::reserve(row.output - row.kept)?;
+    for at in (0..row.before).chain(row.before + row.kept..row.output) {
+        borders.extend(row.source(at, mode).map(|source| (source * width, at * width)));
+    }
+    Ok(borders)
+}
+
+/// The plane of the input that this plane of the result is made from, unless it is all constant.
+fn source_plane(outer: &[Axis], mut index: usize, mode: Mode) -> Option<usize> {
     let (mut source, mut stride) = (0usize, 1usize);
     for axis in outer.iter().rev() {
-        // Saves the last division, which is slow.
-        let above = if index < axis.output { 0 } else { index / axis.output };
         // These wrap only in an empty input, where some axis has no source.
-        let at = axis.source(index - above * axis.output, mode)?;
+        let at = axis.source(index % axis.output, mode)?;
         source = source.wrapping_add(at.wrapping_mul(stride));
-        (index, stride) = (above, stride.wrapping_mul(axis.input));
+        (index, stride) = (index / axis.output, stride.wrapping_mul(axis.input));
     }
     Some(source)
 }

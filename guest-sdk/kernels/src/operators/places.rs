@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
+use super::arguments::integers;
 use crate::error::rejected;
 use crate::strided::copy_bytes;
-use crate::{Executor, Result, Value, parallel, shape};
+use crate::{DType, Executor, Result, Value, memory, parallel, shape};
 
 /// The place that an index names along an axis of `len` elements.
 #[inline]
@@ -13,6 +14,24 @@ pub(super) fn place(index: i64, axis: usize, len: usize) -> Result<usize> {
     shape::position(index, len).ok_or_else(|| {
         rejected!("the index {index} is outside axis {axis}, which has {len} elements")
     })
+}
+
+/// The [`place`] of each element of `indices`.
+pub(super) fn places_along(indices: &Value<'_>, axis: usize, len: usize) -> Result<Vec<usize>> {
+    let widened =
+        if indices.dtype() == DType::I64 { None } else { Some(integers("indices", indices)?) };
+    let indices = widened.as_deref().map_or_else(|| indices.data(), Ok)?;
+    let (mut places, mut outside) = (memory::reserve(indices.len())?, false);
+    // Without an early exit, this becomes vectors.
+    places.extend(indices.iter().map(|&index| {
+        let place = (index + (index >> 63 & len as i64)) as u64;
+        outside |= place >= len as u64;
+        place as usize
+    }));
+    if outside {
+        indices.iter().try_for_each(|&index| place(index, axis, len).map(drop))?;
+    }
+    Ok(places)
 }
 
 /// Reads `data` as rows of `len` blocks of `block` elements, and takes the blocks at `places` from
@@ -32,7 +51,10 @@ pub(super) fn take(
             return Ok(result);
         }
         let (blocks, width) = (result.len() / block, block * data.dtype().size());
-        assert!(result.len().is_multiple_of(block) && places.iter().all(|&place| place < len));
+        assert!(
+            result.len().is_multiple_of(block)
+                && places.iter().fold(0, |most, &at| at.max(most)) < len
+        );
         assert!(blocks.div_ceil(places.len()) <= data.len() / block / len);
         parallel::for_ranges(executor, blocks, width as u64 / 4 + 4, &|range, _| {
             let mut at = range.start;
@@ -58,8 +80,15 @@ unsafe fn take_row(from: *const u8, places: &[usize], width: usize, to: *mut u8)
             unsafe { copy_bytes(from.add(place * width), to.add(index * width), width) }
         }
     }
-    // SAFETY: the caller's promise. Single `f32` get a loop without a choice in it.
-    unsafe { if width == 4 { each(from, places, 4, to) } else { each(from, places, width, to) } }
+    // Single `f32` go eight at a turn, which hides the deadline check.
+    let eights = if width == 4 { places.as_chunks::<8>().0 } else { &[] };
+    // SAFETY: the caller's promise.
+    unsafe {
+        for (index, places) in eights.iter().enumerate() {
+            each(from, places, 4, to.add(index * 8 * 4));
+        }
+        each(from, &places[eights.len() * 8..], width, to.add(eights.len() * 8 * width));
+    }
 }
 
 /// Writes the blocks of `updates`, in order, over the blocks of `data` at `places`.

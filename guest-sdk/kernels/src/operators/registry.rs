@@ -38,11 +38,14 @@ pub struct Operator {
 
 impl Operator {
     /// Every operator.
+    #[inline]
     pub const fn all() -> &'static [Operator] {
         OPERATORS
     }
 
     /// The operator of this name, such as `MatMul`.
+    // Inlined, as is `all`, so that only crates that call it compile every operator for every dtype.
+    #[inline]
     pub const fn find(name: &str) -> Option<&'static Operator> {
         let mut rest = OPERATORS;
         while let [operator, others @ ..] = rest {
