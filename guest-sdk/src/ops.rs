@@ -286,4 +286,23 @@ mod tests {
         assert_eq!((y.as_slice(), mean.item()?), (&[-3.0, 4.0][..], 3.5));
         Ok(())
     }
+
+    #[test]
+    fn operators_that_work_in_64_bits_link_those() -> Result<()> {
+        let (x, indices) = (Tensor::from(vec![3u8, 0, 3]), Tensor::from(vec![2i32, 2, 0]));
+        assert_eq!(cum_sum(&x, 0, false, false)?.as_slice(), [3, 3, 6]);
+        assert_eq!(scatter_elements(&x, &indices, &x, 0, "add")?.as_slice(), [6, 0, 6]);
+        let large = Tensor::from(vec![u64::MAX, 0, 1]);
+        assert_eq!(scatter_elements(&large, &indices, &large, 0, "max")?.as_slice()[2], u64::MAX);
+        assert_eq!(non_zero(&x)?.as_slice(), [0, 2]);
+        let (values, _, _, counts) = unique(&x, None, true)?;
+        assert_eq!((values.as_slice(), counts.as_slice()), (&[0, 3][..], &[1, 2][..]));
+        let [start, limit, delta] = [1.0, 2.0, 0.5].map(|x| Tensor::scalar(f16::from_f32(x)));
+        let steps = range(start, limit, delta)?;
+        assert_eq!(steps.as_slice(), [1.0, 1.5].map(f16::from_f32));
+        let hot = one_hot(Tensor::scalar(1u8), Tensor::scalar(2.0f32), &steps, -1)?;
+        assert_eq!(hot, steps);
+        assert_eq!(det(Tensor::from_vec([2, 2], vec![1.0f32, 2.0, 3.0, 4.0])?)?.item()?, -2.0);
+        Ok(())
+    }
 }
