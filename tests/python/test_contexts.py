@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorpen as tp
-from support import close, floats, guest, same, until
+from support import ROOT, close, floats, guest, same, until
 
 
 def test_scopes_nest_and_belong_to_one_thread_and_context(local):
@@ -161,3 +161,13 @@ def test_threads_share_a_context(probe):
     with ThreadPoolExecutor(8) as pool:
         results = pool.map(lambda n: int(probe["step"](n, times=n)), range(400))
     assert list(results) == [n * n for n in range(400)]
+
+
+def test_the_native_product_is_off_unless_asked_for(local):
+    def is_on(ctx):
+        return bool(ctx.register(ROOT / "tests/guests/wat/native.wat")["is_on"]().numpy())
+
+    a, b = floats(70, 600), floats(600, 50, seed=1)
+    with tp.Context(native_matmul=True) as ctx, tp.local_cluster(1, native_matmul=True) as cluster:
+        assert [is_on(local), is_on(ctx), is_on(cluster)] == [False, True, True]
+        np.testing.assert_allclose(ctx.ops.MatMul(a, b).numpy(), a.astype("f8") @ b, atol=1e-3)

@@ -1,4 +1,4 @@
-"""Cases for the convolutions."""
+"""Cases for the convolutions, and the finer points of Gemm and LogSoftmax."""
 
 import numpy as np
 from ops_data import FLOATS, Case, rng, small
@@ -63,11 +63,26 @@ def transposed_convolutions():
         group, channels, filters = rng.integers(1, 4, 3).tolist()
         attrs |= {"group": group, "output_padding": rng.integers(attrs["strides"]).tolist()}
         x = small(dtype, 2, group * channels, *rng.integers(5, 8, rank))
-        inputs = [x, small(dtype, group * channels, filters, *kernel), small(dtype, group * filters)]
+        inputs = [
+            x,
+            small(dtype, group * channels, filters, *kernel),
+            small(dtype, group * filters),
+        ]
         yield Case("ConvTranspose", inputs, attrs, scale=30, numpy=spread(**attrs))
     for auto_pad in ["SAME_UPPER", "SAME_LOWER", "VALID"]:
         attrs = {"auto_pad": auto_pad, "strides": [2, 3]}
-        yield Case("ConvTranspose", [small(f32, 1, 2, 4, 5), small(f32, 2, 3, 3, 4)], attrs, scale=30)
+        yield Case(
+            "ConvTranspose", [small(f32, 1, 2, 4, 5), small(f32, 2, 3, 3, 4)], attrs, scale=30
+        )
+
+
+def finer_points():
+    for shape, turned in [((7,), 0), ((7,), 1), ((2, 3, 7), 0), ((2, 1, 7, 3), 1), ((0, 3, 7), 0)]:
+        inputs = [small(f32, *shape), small(f32, 7, 5), small(f32, 5)]
+        yield Case("Gemm", inputs, {"transA": turned, "alpha": 0.5}, scale=10)
+    # A likely class has a logarithm far smaller than the rounding error of 1.
+    rows = np.array([[0, -20, -25], [3, 3, -20], [-40, 1, -30]], f32)
+    yield Case("LogSoftmax", [rows], scale=0)
 
 
 def refusals():
@@ -83,4 +98,4 @@ def refusals():
     yield Case("ConvTranspose", [x, w], {"output_shape": [7]}, error="`output_shape` must have 2")
 
 
-GROUPS = [convolutions, transposed_convolutions, refusals]
+GROUPS = [convolutions, transposed_convolutions, finer_points, refusals]

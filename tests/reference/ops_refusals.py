@@ -27,7 +27,7 @@ def refusals():
         ("MatMul", [x, x], {}, "[2, 3] and [2, 3]: the inner sizes differ"),
         ("MatMul", [zeros(huge, 0), zeros(0, huge)], {}, "too many elements"),
         ("Gemm", [x, x], {"transA": 1, "transB": 1}, "[3, 2] and [3, 2]"),
-        ("Gemm", [zeros(3), x], {}, "`A` must be a matrix"),
+        ("Gemm", [x, zeros(3)], {}, "`B` must be a matrix"),
         ("Gemm", [x, x, zeros(3)], {"transB": 1}, "`C` has the shape [3]"),
         ("ReduceSum", [x, ints(2)], {}, "no axis 2"),
         ("ReduceSum", [x, ints(2**32)], {}, "no axis 4294967296"),

@@ -1,6 +1,6 @@
 //! The kernels' WebAssembly SIMD path, on the sandbox's threads, against plain loops.
 
-use tensorpen::{Context, Module, Tensor};
+use tensorpen::{Context, ContextBuilder, Module, Tensor};
 use tensorpen_tests::{cache_dir, guest};
 
 struct Kernels {
@@ -10,7 +10,11 @@ struct Kernels {
 
 impl Kernels {
     fn new(threads: usize) -> Self {
-        let context = Context::builder().threads(threads).cache_dir(cache_dir()).build().unwrap();
+        Self::with(Context::builder().threads(threads))
+    }
+
+    fn with(builder: ContextBuilder) -> Self {
+        let context = builder.cache_dir(cache_dir()).build().unwrap();
         let module = context.register_file(guest("guest-kernels")).unwrap();
         Self { context, module }
     }
@@ -77,7 +81,7 @@ fn assert_close(got: &Tensor, expected: &[f64], sizes: [usize; 3]) {
 fn products_of_sizes_around_every_edge_match_plain_loops() {
     let kernels = Kernels::new(1);
     for m in [0, 1, 2, 4, 5, 6, 10, 17] {
-        for k in [0, 1, 3, 4, 5, 15, 16, 17, 32, 39, 255, 256, 257] {
+        for k in [0, 1, 3, 4, 5, 15, 16, 17, 32, 39, 255, 384, 385] {
             for n in [0, 1, 2, 7, 8, 9, 23, 256, 257] {
                 kernels.check(&random(1, m * k), &random(2, k * n), [m, k, n]);
             }
@@ -118,6 +122,19 @@ fn products_have_the_same_bits_on_any_number_of_threads() {
                 assert!(got.as_bytes() == expected.as_bytes(), "{sizes:?}");
             }
         }
+    }
+}
+
+#[test]
+fn the_native_product_serves_the_same_module_on_any_number_of_threads() {
+    let native = |threads| Kernels::with(Context::builder().threads(threads).native_matmul(true));
+    let (sandboxed, alone, others) = (Kernels::new(1), native(1), [2, 3].map(native));
+    for sizes @ [m, k, n] in [[531, 300, 19], [17, 777, 531], [100, 300, 100]] {
+        let (a, b) = (random(5, m * k), random(6, k * n));
+        let expected = alone.check(&a, &b, sizes);
+        // It sums in other pieces, which shows that it ran.
+        assert!(sandboxed.products(&a, &b, sizes) != expected, "{sizes:?}");
+        assert!(others.iter().all(|other| other.products(&a, &b, sizes) == expected), "{sizes:?}");
     }
 }
 

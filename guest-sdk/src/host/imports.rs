@@ -32,6 +32,22 @@ unsafe extern "C" {
     pub safe fn thread_count() -> usize;
     pub fn parallel_for(context: *const (), tasks: usize);
 
+    pub safe fn has_native_matmul() -> u32;
+    pub fn native_matmul(
+        m: usize,
+        k: usize,
+        n: usize,
+        a: *const f32,
+        a_row_stride: usize,
+        a_col_stride: usize,
+        b: *const f32,
+        b_row_stride: usize,
+        b_col_stride: usize,
+        out: *mut f32,
+        out_row_stride: usize,
+        flags: u32,
+    );
+
     pub safe fn device_count() -> usize;
     pub safe fn device_current() -> usize;
     pub fn device_name(index: usize, ptr: *mut u8, capacity: usize) -> usize;

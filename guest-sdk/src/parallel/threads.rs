@@ -55,13 +55,33 @@ unsafe impl Executor for Threads {
             run_here();
         }
     }
+
+    #[cfg(target_arch = "wasm32")]
+    fn native_matmul(&self) -> Option<crate::kernels::NativeMatmul> {
+        // A task may make the product's host call, but not the one that asks for it.
+        let is_allowed = current_section().is_none() && platform::has_native_matmul() != 0;
+        is_allowed.then_some(platform::native_matmul)
+    }
 }
 
 #[cfg(target_arch = "wasm32")]
 mod platform {
     use super::Task;
     use crate::host::imports;
-    pub(super) use crate::host::imports::thread_count;
+    pub(super) use crate::host::imports::{has_native_matmul, thread_count};
+    use crate::kernels::NativeOperands;
+
+    pub(super) unsafe fn native_matmul(operands: &NativeOperands) {
+        let &NativeOperands { sizes: [m, k, n], a, b, out, out_stride, .. } = operands;
+        let ([a_row, a_col], [b_row, b_col]) = (operands.a_strides, operands.b_strides);
+        let flags = if operands.accumulate { tensorpen_abi::flags::ACCUMULATE } else { 0 };
+        // SAFETY: the caller answers for the pointers.
+        unsafe {
+            imports::native_matmul(
+                m, k, n, a, a_row, a_col, b, b_row, b_col, out, out_stride, flags,
+            )
+        }
+    }
 
     pub(super) unsafe fn parallel_for(tasks: usize, task: Task<'_>) {
         // SAFETY: the context is what `tensorpen_task` expects, and outlives the section.

@@ -161,3 +161,18 @@ fn bench_times_each_kind_of_call() {
     assert!(table.contains("cold start, compiling") && table.contains("warm call"), "{table}");
     folder.fails("bench guest.wat:trap", 1, "Trap");
 }
+
+#[test]
+fn the_native_product_is_for_the_operator_to_turn_on() {
+    let folder = Folder::new();
+    fs::write(folder.path("native.wat"), include_str!("../../guests/wat/native.wat")).unwrap();
+    let run = |flags: &str| format!("run native.wat{flags}");
+    for (flags, is_on) in
+        [("", "false"), (" --native-matmul", "true"), (" --native-matmul --workers 1", "true")]
+    {
+        let printed = folder.command(&run(flags)).succeeds().stdout;
+        assert!(printed.contains(is_on), "{flags}: {printed}");
+    }
+    folder.fails(&run(" --native-matmul --deterministic"), 2, "cannot be used with");
+    folder.fails(&run(" --native-matmul --connect 127.0.0.1:0"), 2, "a worker's operator");
+}

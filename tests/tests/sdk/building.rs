@@ -19,7 +19,7 @@ fn score_is_small_and_imports_only_what_it_uses() {
     let score = Loaded::new(builder(), "guest-score");
     let imports: BTreeSet<&str> = score.module.imports().iter().map(|(_, name)| &**name).collect();
     let used = "arg attr result fail panic tensor_info tensor_read tensor_load tensor_from \
-                region_alloc region_free thread_count parallel_for";
+                region_alloc region_free thread_count parallel_for has_native_matmul native_matmul";
     assert_eq!(imports, used.split(' ').collect());
 
     let call = score.call("score").arg(tensor(&[2, 2], &[1f32, 2.0, 3.0, 4.0]));

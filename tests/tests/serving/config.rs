@@ -109,3 +109,19 @@ fn guests_cannot_be_given_the_means_to_redirect_a_grant_or_change_the_cluster() 
     folder.write("worker.toml", tenants);
     folder.fails("worker --listen 127.0.0.1:0 --config worker.toml", &["data/models", "link"]);
 }
+
+#[test]
+fn a_reload_gives_or_denies_new_contexts_the_native_product() {
+    let folder = Folder::new();
+    let worker = folder.worker(&format!("native_matmul = true\n{TENANTS}"));
+    let is_on = || {
+        let context = worker.connect(ANN).unwrap();
+        let module = context.register(include_str!("../../guests/wat/native.wat")).unwrap();
+        let outputs = module.only_function().unwrap().call().device(FIRST).run().unwrap();
+        outputs.into_one().unwrap().fetch().unwrap().as_slice::<bool>().unwrap()[0]
+    };
+    assert!(is_on());
+    folder.write("worker.toml", TENANTS);
+    worker.hang_up("reloaded");
+    assert!(!is_on());
+}

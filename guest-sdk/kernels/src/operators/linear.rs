@@ -5,7 +5,7 @@ use super::broadcast::compute;
 use super::cast::convert;
 use super::dtypes::{Linked, dispatch, narrow, unsupported, widen};
 use super::loops::{LIGHT, binary, unary};
-use super::movement::transpose;
+use super::movement::{permute, transpose};
 use super::scalar::Arithmetic;
 use crate::error::rejected;
 use crate::{DType, Executor, Result, Value, product, shape};
@@ -53,29 +53,44 @@ pub fn gemm<'a, S: Linked>(
     transpose_b: bool,
 ) -> Result<Value<'a>> {
     let dtype = a.dtype();
-    let sizes = |name: &str, matrix: &Value<'_>, transposed: bool| match *matrix.shape() {
-        [rows, cols] => Ok(if transposed { [cols, rows] } else { [rows, cols] }),
-        ref shape => Err(rejected!("`{name}` must be a matrix, but has the shape {shape:?}")),
+    let (mut shape, transpose_a) = (a.shape().to_vec(), transpose_a && a.rank() > 1);
+    if transpose_a {
+        shape.swap(a.rank() - 2, a.rank() - 1);
+    }
+    let right = match *b.shape() {
+        [rows, cols] => [[rows, cols], [cols, rows]][usize::from(transpose_b)],
+        ref shape => return Err(rejected!("`B` must be a matrix, but has the shape {shape:?}")),
     };
-    let ([m, k], [depth, n]) = (sizes("A", &a, transpose_a)?, sizes("B", &b, transpose_b)?);
-    if k != depth {
-        let (a, b) = ([m, k], [depth, n]);
+    let [k, n] = right;
+    if shape.last() != Some(&k) {
         return Err(rejected!(
-            "cannot multiply the shapes {a:?} and {b:?}, as `transA` and `transB` leave them: the inner sizes differ"
+            "cannot multiply the shapes {shape:?} and {right:?}, as `transA` and `transB` leave them: the inner sizes differ"
         ));
     }
+    shape.pop();
+    let m = shape::count(&shape)?;
+    shape.push(n);
     b.expect(dtype)?;
     if let Some(c) = &c {
         c.expect(dtype)?;
-        shape::check_broadcasts_to("C", c.shape(), &[m, n])?;
+        shape::check_broadcasts_to("C", c.shape(), &shape)?;
     }
+    let (a, transpose_a) = match a.rank() {
+        2 => (a, transpose_a),
+        rank if transpose_a => {
+            let axes: Vec<usize> = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
+            (permute(executor, a, &axes)?.reshaped(vec![m, k])?, false)
+        }
+        _ => (a.reshaped(vec![m, k])?, false),
+    };
     let (a, b) = (widen::<S>(executor, a)?, widen::<S>(executor, b)?);
-    let product = if a.dtype() == DType::F32 {
+    let product: Value<'_> = if a.dtype() == DType::F32 {
         product::transposed(executor, (a.view()?, transpose_a), (b.view()?, transpose_b))?.into()
     } else {
         let turn = |x, turned| if turned { transpose::<S>(executor, x, None) } else { Ok(x) };
         matmul::<S>(executor, turn(a, transpose_a)?, turn(b, transpose_b)?)?
     };
+    let product = product.reshaped(shape)?;
     // As in BLAS, a `beta` of 0 ignores C, even where it is NaN.
     let c = c.filter(|_| beta != 0.0).map(|c| widen::<S>(executor, c)).transpose()?;
     let result = match c {

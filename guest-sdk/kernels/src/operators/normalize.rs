@@ -67,24 +67,29 @@ unsafe fn softmax_row<V: Real, const LOG: bool>(from: *const u8, to: *mut u8, le
     unsafe {
         let read = |at, count| V::read(from.add(at), count, lowest);
         let max = sweep(len, lowest, V::at_least, read);
-        let sum = sweep(
-            len,
-            zero,
-            V::add,
-            #[inline(always)]
-            |at, count| {
-                let power = (read(at, count) - max).exp();
-                if !LOG {
-                    power.write(to.add(at), count);
-                }
-                power
-            },
-        );
+        let one = V::constant(1.0);
         if LOG {
-            let log = sum.ln();
-            each::<V>(len, |at, count| (read(at, count) - max - log).write(to.add(at), count));
+            // A maximum's own 1 is left out of the sum, or it would swallow the small terms.
+            let lead = |at, count| read(at, count) - max;
+            let maxima = sweep(len, zero, V::add, |at, count| {
+                lead(at, count).if_less(zero, zero, lead(at, count) + one)
+            });
+            let others = sweep(
+                len,
+                zero,
+                V::add,
+                #[inline(always)]
+                |at, count| lead(at, count).if_less(zero, lead(at, count).exp(), zero),
+            );
+            let log = (maxima - one + others).ln_1p();
+            each::<V>(len, |at, count| (lead(at, count) - log).write(to.add(at), count));
         } else {
-            let scale = V::constant(1.0) / sum;
+            let sum = sweep(len, zero, V::add, |at, count| {
+                let power = (read(at, count) - max).exp();
+                power.write(to.add(at), count);
+                power
+            });
+            let scale = one / sum;
             each::<V>(len, |at, count| {
                 (V::read(to.add(at), count, zero) * scale).write(to.add(at), count)
             });

@@ -9,7 +9,7 @@ macro_rules! product_operators {
 
             /// The matrix product, as NumPy's `matmul` defines it.
             MatMul matmul<T: Number>(A: tensor T, B: tensor T) -> (Y: tensor T);
-            /// `alpha * A * B + beta * C` for matrices, each of which may be transposed first.
+            /// `alpha * A * B + beta * C` for a matrix `B`. Either factor may be transposed first.
             Gemm gemm<T: Number>(A: tensor T, B: tensor T, C: optional T)
                 [alpha: float = 1.0, beta: float = 1.0, transA: flag = 0, transB: flag = 0]
                 -> (Y: tensor T);
