@@ -1,6 +1,6 @@
 //! Single operators, against the other WebAssembly runtimes and at odd sizes.
 
-use std::process::Command;
+use std::{iter::repeat, process::Command};
 
 use tensorpen::{Context, TensorHandle};
 use tensorpen_tests::scratch;
@@ -43,13 +43,14 @@ fn softmax(rows: usize, cols: usize) -> Case {
 }
 
 /// Each with odd sizes near it.
-fn cases() -> [(Case, Case); 5] {
+fn cases() -> [(Case, Vec<Case>); 5] {
     [
-        (product([256; 3]), product([255, 257, 253])),
-        (product([1024; 3]), product([1023, 1025, 1021])),
-        (product([128, 384, 1536]), product([127, 383, 1537])),
-        (convolution(64, 56), convolution(63, 55)),
-        (softmax(1024, 1024), softmax(1025, 1023)),
+        (product([256; 3]), vec![product([255, 257, 253])]),
+        (product([1024; 3]), vec![product([1023, 1025, 1021])]),
+        (product([128, 384, 1536]), vec![product([127, 383, 1537])]),
+        (convolution(64, 56), vec![convolution(63, 55)]),
+        // The second falls just short of whole 2 MiB blocks, so half of its result is copied out.
+        (softmax(1024, 1024), vec![softmax(1027, 1023), softmax(1025, 1023)]),
     ]
 }
 
@@ -109,11 +110,11 @@ pub fn against_peers(threads: usize) -> Result {
 pub fn odd_sizes() -> Result {
     for threads in [1, 2] {
         let context = builder().threads(threads).build()?;
-        for (round, odd) in cases() {
+        for (round, odd) in cases().iter().flat_map(|(round, odd)| repeat(round).zip(odd)) {
             let ((run_round, count), (run_odd, _)) =
-                (prepare(&context, &round)?, prepare(&context, &odd)?);
+                (prepare(&context, round)?, prepare(&context, odd)?);
             let [by_round, by_odd] =
-                best_of(40, [&mut || each(count, &run_round), &mut || each(count, &run_odd)])?;
+                best_of(25, [&mut || each(count, &run_round), &mut || each(count, &run_odd)])?;
             let scaled = by_round * odd.work as f64 / round.work as f64;
             let baseline = ("at the round sizes' rate", scaled * 1e3);
             let title = format!("{}, {}", odd.title, on(threads));

@@ -168,7 +168,7 @@ fn the_native_product_is_for_the_operator_to_turn_on() {
     fs::write(folder.path("native.wat"), include_str!("../../guests/wat/native.wat")).unwrap();
     let run = |flags: &str| format!("run native.wat{flags}");
     for (flags, is_on) in
-        [("", "false"), (" --native-matmul", "true"), (" --native-matmul --workers 1", "true")]
+        [("", "False"), (" --native-matmul", "True"), (" --native-matmul --workers 1", "True")]
     {
         let printed = folder.command(&run(flags)).succeeds().stdout;
         assert!(printed.contains(is_on), "{flags}: {printed}");

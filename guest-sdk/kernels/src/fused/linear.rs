@@ -23,15 +23,21 @@ impl Packed<'_> {
 
 impl Right for Packed<'_> {
     unsafe fn copy(&self, steps: Range<usize>, cols: Range<usize>, to: Room) {
-        for (panel, col) in cols.step_by(COLS).enumerate() {
-            // Only the host's product asks for a copy, whose passes are of whole groups and whose
-            // room is as deep.
+        // Only the host's product asks for a copy. Its passes are of whole groups, and its room is
+        // as deep. Four panels at a time keep more reads from memory under way.
+        let panels = cols.len().div_ceil(COLS);
+        for first in (0..panels).step_by(4) {
             for step in (0..steps.len()).step_by(STEPS) {
-                unrolled!(index in [0 1 2 3] {
-                    let from = self.pointer(steps.start + step + index, col);
-                    // SAFETY: panels are whole, and padded to whole groups.
-                    unsafe { to.put(panel, step + index, [F32x4::load(from), F32x4::load(from.add(4))]) };
-                });
+                for panel in first..panels.min(first + 4) {
+                    let from = self.pointer(steps.start + step, cols.start + panel * COLS);
+                    unrolled!(index in [0 1 2 3] {
+                        // SAFETY: panels are whole, and padded to whole groups.
+                        unsafe {
+                            let half = |at: usize| F32x4::load(from.add(index * COLS + at));
+                            to.put(panel, step + index, [half(0), half(4)]);
+                        }
+                    });
+                }
             }
         }
     }

@@ -20,8 +20,8 @@ const DEPTH: usize = 384;
 const WIDTH: usize = 256;
 /// The host's product makes passes of this depth itself.
 const NATIVE_DEPTH: usize = 256;
-/// Keeps the rows of a copy for the host from falling into the same few cache sets.
-const SKEW: usize = 16;
+/// The most rows in one host call.
+const NATIVE_HEIGHT: usize = 128;
 
 /// Called with rows and columns of the result once they are complete, and still in the cache.
 pub(crate) type Finish<'f> = &'f dyn Fn(Range<usize>, Range<usize>);
@@ -34,6 +34,12 @@ pub(crate) struct Block {
     /// Has room for [`scratch_len`](Self::scratch_len) values.
     pub scratch: *mut f32,
     pub native: Option<NativeMatmul>,
+}
+
+/// The stride of a copy for the host: an odd number of cache lines, so that its rows fall into
+/// all of the cache's sets.
+fn skewed(len: usize) -> usize {
+    (len.div_ceil(16) | 1) * 16
 }
 
 /// The length of the nearly equal pieces of `len`: a multiple of `unit`, and at most `most`.
@@ -54,9 +60,9 @@ impl Block {
 
     /// Enough for any block of a product with at most these sizes.
     pub fn scratch_len(k: usize, n: usize, native: Option<NativeMatmul>) -> usize {
-        let depth = if native.is_some() { NATIVE_DEPTH } else { DEPTH };
-        k.min(depth).next_multiple_of(STEPS)
-            * (n.min(Self::width(native)).next_multiple_of(16) + SKEW)
+        let (depth, left) =
+            if native.is_some() { (NATIVE_DEPTH, NATIVE_HEIGHT) } else { (DEPTH, 0) };
+        k.min(depth).next_multiple_of(STEPS) * (skewed(n.min(Self::width(native))) + skewed(left))
     }
 
     /// Writes this block of the product of `a` and `b`, whose rows begin `stride` apart at `out`.
@@ -127,23 +133,35 @@ impl Block {
         (out, stride): (*mut f32, usize),
         finish: Finish<'_>,
     ) {
+        // Writes a plain matrix at `first`, and gives its stride.
+        let copy = |from: &dyn Right, steps: &Range<usize>, cols: &Range<usize>, first| {
+            let room = Room { first, panel_stride: COLS, step_stride: skewed(cols.len()) };
+            // SAFETY: the scratch space has room for one pass of each operand.
+            unsafe { from.copy(steps.clone(), cols.clone(), room) };
+            room.step_stride
+        };
         for cols in pieces(self.cols.clone(), 16, MAX_NATIVE_MATMUL_SIZE) {
             for steps in pieces(0..a.cols, STEPS, NATIVE_DEPTH) {
+                let room = steps.len().next_multiple_of(STEPS) * skewed(cols.len());
                 let (right, b_strides) = match b.matrix() {
-                    Some(b) => (b.pointer(steps.start, cols.start), [b.row_stride, b.col_stride]),
-                    None => {
-                        let step_stride = cols.len().next_multiple_of(16) + SKEW;
-                        let room = Room { first: self.scratch, panel_stride: COLS, step_stride };
-                        // SAFETY: the scratch space has room for one pass.
-                        unsafe { b.copy(steps.clone(), cols.clone(), room) };
-                        (self.scratch.cast_const(), [step_stride, 1])
+                    Some(b) if b.col_stride == 1 => {
+                        (b.pointer(steps.start, cols.start), [b.row_stride, 1])
                     }
+                    _ => (self.scratch.cast_const(), [copy(b, &steps, &cols, self.scratch), 1]),
                 };
-                for rows in pieces(self.rows.clone(), 16, MAX_NATIVE_MATMUL_SIZE) {
+                for rows in pieces(self.rows.clone(), 16, NATIVE_HEIGHT) {
+                    // The host is quick to read A by columns and B by rows, and several times
+                    // slower than we are to transpose them.
+                    let (left, a_strides) = if a.row_stride == 1 {
+                        (a.pointer(rows.start, steps.start), [1, a.col_stride])
+                    } else {
+                        let first = self.scratch.wrapping_add(room);
+                        (first.cast_const(), [1, copy(&a.transposed(), &steps, &rows, first)])
+                    };
                     let operands = NativeOperands {
                         sizes: [rows.len(), steps.len(), cols.len()],
-                        a: a.pointer(rows.start, steps.start),
-                        a_strides: [a.row_stride, a.col_stride],
+                        a: left,
+                        a_strides,
                         b: right,
                         b_strides,
                         out: out.wrapping_add(rows.start * stride + cols.start),

@@ -49,7 +49,8 @@ pub(crate) trait Right {
     /// Writes these rows and columns, and any values to fill up the last panel.
     ///
     /// # Safety
-    /// They exist, `cols` starts at a multiple of eight, and there is room for whole panels.
+    /// They exist, and there is room for whole panels. Unless this is a plain matrix, `cols`
+    /// starts at a multiple of eight.
     unsafe fn copy(&self, steps: Range<usize>, cols: Range<usize>, to: Room);
 
     /// The panels from this step and column on, if they need no copy.

@@ -55,27 +55,27 @@ pub(super) fn exp(x: F32x4) -> F32x4 {
 ///
 /// The vectors take each step together, or the processor would wait on one long chain at a time.
 #[inline(always)]
-pub(super) fn exp_of_negatives<const N: usize>(x: [F32x4; N], site: usize) -> [F32x4; N] {
+pub(super) fn exp_of_negatives(x: [F32x4; 4], site: usize) -> [F32x4; 4] {
     /// A minimax fit of 2^f from -0.5 to 0.5.
     const FIT: [f32; 6] =
         [1.326_472_7e-3, 9.671_513e-3, 5.550_733_6e-2, 0.240_222_42, consts::LN_2 - 1.8e-7, 1.0];
-    let (mut rounded, mut rest, mut sums) = (x, x, [splat(FIT[0]); N]);
-    for at in 0..N {
+    let (mut rounded, mut rest, mut sums) = (x, x, [splat(FIT[0]); 4]);
+    for at in 0..4 {
         rest[at] = (x[at] * splat(consts::LOG2_E)).at_least(splat(-127.0));
         rounded[at] = rest[at] + splat(ROUNDER);
     }
     pin(&mut rounded, site);
-    for at in 0..N {
+    for at in 0..4 {
         rest[at] = rest[at] - (rounded[at] - splat(ROUNDER));
     }
     pin(&mut rest, site + 1);
     unrolled!(term in [1 2 3 4 5] {
-        for at in 0..N {
+        for at in 0..4 {
             sums[at] = sums[at].mul_add(rest[at], splat(FIT[term]));
         }
         pin(&mut sums, site + 1 + term);
     });
-    for at in 0..N {
+    for at in 0..4 {
         sums[at] = sums[at] * rounded[at].shift_to_exponent();
     }
     sums

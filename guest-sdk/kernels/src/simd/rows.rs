@@ -1,6 +1,6 @@
 //! Loops over a row of `f32`.
 
-use super::{F32x4, Real, hide, math, pin, unrolled};
+use super::{F32x4, Real, four, hide, math, pin, unrolled};
 
 /// A long row is summed in blocks of this many values, to keep its precision.
 const BLOCK: usize = 2048;
@@ -35,24 +35,27 @@ pub(crate) unsafe fn softmax(from: *const f32, to: *mut f32, len: usize) {
 
 /// The greatest value, in every lane. With NaN in the row it may be any.
 #[inline(always)]
-unsafe fn greatest(mut from: *const f32, mut left: usize) -> F32x4 {
+unsafe fn greatest(row: *const f32, len: usize) -> F32x4 {
     let lowest = F32x4::splat(f32::NEG_INFINITY);
     let mut max = lowest;
-    // SAFETY: `left` values remain behind `from`.
+    // SAFETY: every read ends inside the row.
     unsafe {
-        while left >= 64 {
-            let mut parts = [lowest; 4];
+        if len < 64 {
+            for at in (0..len).step_by(4) {
+                max = max.at_least(F32x4::read(row.add(at).cast(), 4.min(len - at), lowest));
+            }
+            return max.across(F32x4::at_least);
+        }
+        for at in (0..len).step_by(64) {
+            // The last run overlaps the one before.
+            let (from, mut parts) = (hide(row.add(at.min(len - 64))), [lowest; 4]);
             unrolled!(part in [0 1 2 3] {
-                let at = |quad: usize| F32x4::load(from.add(16 * part + 4 * quad));
-                parts[part] = at(0).at_least(at(1)).at_least(at(2).at_least(at(3)));
+                let [a, b, c, d] = four(|quad| F32x4::load(from.add(16 * part + 4 * quad)));
+                parts[part] = a.at_least(b).at_least(c.at_least(d));
                 pin(&mut parts[part..=part], part);
             });
             let [a, b, c, d] = parts;
             max = max.at_least(a.at_least(b).at_least(c.at_least(d)));
-            (from, left) = (hide(from.add(64)), left - 64);
-        }
-        for at in (0..left).step_by(4) {
-            max = max.at_least(F32x4::read(from.add(at).cast(), 4.min(left - at), lowest));
         }
     }
     max.across(F32x4::at_least)
@@ -66,23 +69,42 @@ unsafe fn powers(mut from: *const f32, mut to: *mut f32, mut left: usize, max: F
     unsafe {
         while left >= 32 {
             unrolled!(half in [0 1] {
-                let at = |quad: usize| F32x4::load(from.add(16 * half + 4 * quad)) - max;
-                let powers = math::exp_of_negatives([at(0), at(1), at(2), at(3)], 16 + 16 * half);
-                unrolled!(quad in [0 1 2 3] { powers[quad].store(to.add(16 * half + 4 * quad)) });
-                sum = sum + ((powers[0] + powers[1]) + (powers[2] + powers[3]));
+                sum = sum + some_powers(from.add(16 * half), to.add(16 * half), 16, max, 1 + half);
                 pin(std::slice::from_mut(&mut sum), 8 + half);
             });
             (from, to, left) = (hide(from.add(32)), hide(to.add(32)).cast_mut(), left - 32);
         }
-        for at in (0..left).step_by(4) {
-            let count = 4.min(left - at);
-            let x = F32x4::read(from.add(at).cast(), count, F32x4::splat(f32::NEG_INFINITY));
-            let [power] = math::exp_of_negatives([x - max], 48);
-            power.write(to.add(at).cast(), count);
-            sum = sum + power;
+        for at in (0..left).step_by(16) {
+            sum = sum + some_powers(from.add(at), to.add(at), 16.min(left - at), max, 3);
         }
     }
     sum
+}
+
+/// As [`powers`], for at most 16 values. `site` differs at each use.
+#[inline(always)]
+unsafe fn some_powers(
+    from: *const f32,
+    to: *mut f32,
+    len: usize,
+    max: F32x4,
+    site: usize,
+) -> F32x4 {
+    let mut x = [F32x4::splat(f32::NEG_INFINITY); 4];
+    unrolled!(quad in [0 1 2 3] {
+        if 4 * quad < len {
+            // SAFETY: these are among the `len` values.
+            x[quad] = unsafe { F32x4::read(from.add(4 * quad).cast(), 4.min(len - 4 * quad), x[quad]) } - max;
+        }
+    });
+    let powers = math::exp_of_negatives(x, 16 * site);
+    unrolled!(quad in [0 1 2 3] {
+        if 4 * quad < len {
+            // SAFETY: as above.
+            unsafe { powers[quad].write(to.add(4 * quad).cast(), 4.min(len - 4 * quad)) };
+        }
+    });
+    (powers[0] + powers[1]) + (powers[2] + powers[3])
 }
 
 #[inline(always)]
@@ -95,9 +117,9 @@ unsafe fn scale(mut row: *mut f32, mut left: usize, factor: F32x4) {
             });
             (row, left) = (hide(row.add(32)).cast_mut(), left - 32);
         }
-        for at in (0..left).step_by(4) {
-            let (row, count) = (row.add(at).cast(), 4.min(left - at));
-            (F32x4::read(row, count, factor) * factor).write(row, count);
-        }
+        each_quad(left, |at, count| {
+            let place = row.add(at).cast();
+            (F32x4::read(place, count, factor) * factor).write(place, count);
+        });
     }
 }

@@ -176,24 +176,34 @@ impl Plan<'_> {
         }
     }
 
-    /// At each point, writes a matrix of filters by channels: plain for the host, or else a strip.
+    /// At each point, writes a matrix of filters by channels: by columns for the host, or else as
+    /// a strip. The last filter and the last channel are repeated to fill it up.
     unsafe fn transform_filters(&self, own: Range<usize>, to: Points) {
-        let (rows, row_stride, group_stride) = match self.native {
-            Some(_) => (own.len(), self.depth, STEPS),
-            None => (ROWS, STEPS, STRIP_GROUP),
+        let Self { channels, depth, height, .. } = *self;
+        let taps = |row: usize, channel: usize| {
+            let filter = (own.start + row).min(own.end - 1);
+            self.filter[(filter * channels + channel.min(channels - 1)) * 9..].as_ptr()
         };
-        let len = 9 * self.channels;
-        for row in 0..rows {
-            let filter = &self.filter[(own.start + row).min(own.end - 1) * len..][..len];
-            let (groups, rest) = filter.as_chunks();
-            let to = to.shifted(row * row_stride);
-            // SAFETY: the caller's promise.
-            unsafe {
-                transforms::filters(groups, to, group_stride);
-                if !rest.is_empty() {
-                    let mut last = [0.0; 9 * STEPS];
-                    last[..rest.len()].copy_from_slice(rest);
-                    transforms::filters(&[last], to.shifted(groups.len() * group_stride), 0);
+        // SAFETY: the caller's promise, and each lane stays inside its filter.
+        unsafe {
+            if self.native.is_some() {
+                for row in (0..own.len()).step_by(4) {
+                    let lanes = four(|lane| taps(row + lane, 0));
+                    transforms::filters(lanes, [channels, 9], to.shifted(row), height);
+                }
+                return;
+            }
+            for row in 0..ROWS {
+                let (to, whole) = (to.shifted(row * STEPS), channels / STEPS);
+                transforms::filters(
+                    four(|lane| taps(row, lane)),
+                    [whole, 9 * STEPS],
+                    to,
+                    STRIP_GROUP,
+                );
+                if channels < depth {
+                    let lanes = four(|lane| taps(row, whole * STEPS + lane));
+                    transforms::filters(lanes, [1, 0], to.shifted(whole * STRIP_GROUP), 0);
                 }
             }
         }
@@ -215,9 +225,9 @@ impl Plan<'_> {
             unsafe {
                 match self.native {
                     Some(native) => native(&NativeOperands {
-                        sizes: [rows, depth, cols],
+                        sizes: [rows, self.channels, cols],
                         a,
-                        a_strides: [depth, 1],
+                        a_strides: [1, self.height],
                         b,
                         b_strides: [width, 1],
                         out,

@@ -6,7 +6,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2 as P, SQRT_2 as Q};
 
-use crate::simd::{F32x4, Real, four, pin, unrolled};
+use crate::simd::{F32x4, Real, four, hide, pin, unrolled};
 
 pub(super) const POINTS: usize = 36;
 const P2: f32 = 0.5;
@@ -107,24 +107,31 @@ fn result_line([zero, p, minus_p, q, minus_q, infinity]: [F32x4; 6]) -> [F32x4; 
     ]
 }
 
-/// Transforms groups of four 3 x 3 filters. Each group goes `group_stride` after the one before.
+/// Transforms `count` 3 x 3 filters in each lane, which begin `step` apart. The points of each go
+/// `to_step` after those of the one before.
 ///
 /// # Safety
-/// The points have room for them.
+/// The filters exist, and the points have room for them.
 #[inline(never)]
-pub(super) unsafe fn filters(groups: &[[f32; 36]], to: Points, group_stride: usize) {
-    for (index, group) in groups.iter().enumerate() {
+pub(super) unsafe fn filters(
+    lanes: [*const f32; 4],
+    [count, step]: [usize; 2],
+    to: Points,
+    to_step: usize,
+) {
+    for index in 0..count {
+        let lanes = four(|lane| hide(lanes[lane].wrapping_add(index * step)));
         let mut lines = [[F32x4::splat(0.0); 6]; 3];
         unrolled!(row in [0 1 2] {
-            // The last row is read with the value before it, to stay inside the group.
+            // The last row is read with the value before it, to stay inside the filter.
             let (start, skip) = if row == 2 { (5, 1) } else { (3 * row, 0) };
             // SAFETY: these four values are inside the lane's filter.
-            let lane = |lane: usize| unsafe { F32x4::load(group.as_ptr().add(9 * lane + start)) };
+            let lane = |lane: usize| unsafe { F32x4::load(lanes[lane].add(start)) };
             let taps = F32x4::transpose([lane(0), lane(1), lane(2), lane(3)]);
             lines[row] = filter_line([taps[skip], taps[skip + 1], taps[skip + 2]]);
             pin(&mut lines[row], row);
         });
-        let mut to = to.shifted(index * group_stride);
+        let mut to = to.shifted(index * to_step);
         unrolled!(col in [0 1 2 3 4 5] {
             // SAFETY: the caller's promise.
             unsafe { to.push(filter_line([lines[0][col], lines[1][col], lines[2][col]])) };
