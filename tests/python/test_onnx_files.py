@@ -134,6 +134,8 @@ def test_what_is_no_model_is_explained(local, tmp_path):
         local.load(tmp_path / "absent.onnx")
     with pytest.raises(tp.InvalidArgumentError, match="SerializeToString"):
         local.load(parse("() => () {}"))
+    with pytest.raises(tp.InvalidModuleError, match="looks like an ONNX model"):
+        local.register(with_data_in("w.bin"))
     for content in [b"", b"version https://git-lfs.github.com/spec/v1\n", b"\0asm\1\0\0\0"]:
         with pytest.raises(tp.InvalidFileError, match=r"m\.onnx: "):
             local.load(write(tmp_path / "m.onnx", content))

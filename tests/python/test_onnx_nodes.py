@@ -16,8 +16,13 @@ from tensorpen import backend
 NAMES = "BOOL FLOAT16 FLOAT DOUBLE INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
 PLAIN = {getattr(TensorProto, name) for name in NAMES.split()}
 FEWEST_PASSES = 1300
-# These expect the rounding noise of NumPy's own f32 transform, 2e-7, where the answer is 0.
-WIDER_ATOL = dict.fromkeys(["test_dft_inverse", "test_dft_inverse_opset19"], 1e-6)
+# These cases expect NumPy's own rounding errors, which exceed their tolerances: 2e-7 where an
+# inverse transform gives 0, and those of a softmax that rounds to f16 at each step.
+WIDER = {
+    "test_dft_inverse": {"atol": 1e-6},
+    "test_dft_inverse_opset19": {"atol": 1e-6},
+    "test_attention_4d_causal_fp16_expanded": {"rtol": 2e-3},
+}
 
 
 def is_plain(graph):
@@ -34,12 +39,13 @@ def operators(graph):
 
 
 def check(case):
-    model, atol = backend.prepare(case.model), WIDER_ATOL.get(case.name, case.atol)
+    model = backend.prepare(case.model)
+    tolerance = {"rtol": case.rtol, "atol": case.atol} | WIDER.get(case.name, {})
     for inputs, outputs in case.data_sets:
         for actual, wanted in zip(model.run(list(inputs)), outputs, strict=True):
             wanted = numpy_helper.to_array(wanted) if isinstance(wanted, TensorProto) else wanted
             if np.asarray(wanted).dtype.kind == "f":
-                np.testing.assert_allclose(actual, wanted, case.rtol, atol, strict=True)
+                np.testing.assert_allclose(actual, wanted, **tolerance, strict=True)
             else:
                 same(actual, wanted)
 

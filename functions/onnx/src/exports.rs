@@ -7,6 +7,7 @@ use crate::{CustomCall, Loaded, Options, Plan, external_files, interface};
 
 /// Parses an ONNX file. `data` has the external data of each of the `locations`. If the model
 /// needs more, `lacking` has those locations and the other results are empty.
+#[allow(clippy::type_complexity, reason = "`function` reads the types as they are written")]
 #[function(results = "interface, plan, weights, lacking")]
 fn load(
     model: &[u8],

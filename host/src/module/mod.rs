@@ -99,6 +99,7 @@ fn from_text(file: &[u8]) -> Result<Vec<u8>> {
         start if b"\0asm".starts_with(start) => "it is cut short",
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => "it is a NumPy array",
         [b'P', b'K', 3 | 5, ..] => "it is a zip archive, such as an .npz file",
+        [0x08, 3..=31, ..] => "it looks like an ONNX model, which is loaded and not registered",
         [0x80, 2..=5, ..] => "it is a Python pickle",
         [0x7f, b'E', b'L', b'F', ..] => "it is native code",
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16 text, and WebAssembly text is UTF-8",
