@@ -113,6 +113,7 @@ def refusals() -> Iterator[Case]:
         ("QuantizeLinear", [x, one, ints(0, dtype="u1")], {"output_dtype": 3}, "is of u8"),
         ("DequantizeLinear", [a, x], {"block_size": 2}, "`x_scale` must have the shape [2, 2]"),
         ("MatMulInteger", [a, a], {}, "cannot multiply the shapes [2, 3] and [2, 3]"),
+        ("MatMulInteger", [np.zeros((2**20, 0), "u1"), np.zeros((0, 2**20), "u1")], {}, "too many"),
         ("MatMulInteger", [a, a.T, a[0]], {}, "`a_zero_point` has the shape"),
         ("ConvInteger", [image, image], {"group": 2}, "the weights are for 2 groups of 4"),
     ]:

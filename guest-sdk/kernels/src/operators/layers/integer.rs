@@ -63,16 +63,15 @@ fn product(
     let batch = shape::broadcast(a_batch, b_batch).ok_or_else(refusal)?;
     let (m, n, flips) =
         (rows.unwrap_or(1), columns.unwrap_or(1), [flip(a.dtype())?, flip(b.dtype())?]);
-    let a_zero = zero_points(
-        compute,
-        "a_zero_point",
-        &a,
-        a_zero.map(column).transpose()?,
-        &[a_batch, &[m, 1]].concat(),
-    )?;
-    let b_zero = zero_points(compute, "b_zero_point", &b, b_zero, &[b_batch, &[1, n]].concat())?;
     let shape = [&batch[..], &[m, n]].concat();
-    let mut out = filled(&shape, 0)?;
+    let (mut out, given) =
+        (filled(&shape, 0)?, [&batch, rows.as_slice(), columns.as_slice()].concat());
+    if out.is_empty() {
+        return Ok((Value::from_vec(shape, out)?, given));
+    }
+    let (a_zero, each_row) = (a_zero.map(column).transpose()?, [a_batch, &[m, 1]].concat());
+    let a_zero = zero_points(compute, "a_zero_point", &a, a_zero, &each_row)?;
+    let b_zero = zero_points(compute, "b_zero_point", &b, b_zero, &[b_batch, &[1, n]].concat())?;
     // With one right operand, the left ones are the rows of one tall matrix.
     let m = if shape::product(b_batch) == 1 { a_zero.len() } else { m };
     let operands = |index| {
@@ -92,7 +91,7 @@ fn product(
         ]
     };
     multiply(compute.0, [m, k, n], &operands, &mut out)?;
-    Ok((Value::from_vec(shape, out)?, [&batch, rows.as_slice(), columns.as_slice()].concat()))
+    Ok((Value::from_vec(shape, out)?, given))
 }
 
 pub fn matmul_integer<'a, S>(
