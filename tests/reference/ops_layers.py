@@ -1,6 +1,6 @@
 """Cases for pooling, normalisations, attention, recurrent layers and losses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
@@ -68,7 +68,9 @@ def standardised(x: np.ndarray, groups: int, scale: np.ndarray, bias: np.ndarray
 
 
 def norms() -> Iterator[Case]:
-    def inferred(x, scale, bias, mean, variance):
+    def inferred(
+        x: np.ndarray, scale: np.ndarray, bias: np.ndarray, mean: np.ndarray, variance: np.ndarray
+    ) -> tuple:
         return (
             (
                 (x.T - mean[:, None]) / np.sqrt(variance + f32(1e-5))[:, None] * scale[:, None]
@@ -78,7 +80,7 @@ def norms() -> Iterator[Case]:
             variance,
         )
 
-    def rms(x, scale):
+    def rms(x: np.ndarray, scale: np.ndarray) -> np.ndarray:
         return x / np.sqrt((x * x).mean((-2, -1), keepdims=True) + f32(1e-5)) * scale
 
     for shape in [(2, 6, 3, 5), (3, 6, 1), (2, 6, 131, 129)]:
@@ -182,8 +184,8 @@ def stateful() -> Iterator[Case]:
         inputs = [x if x is None else x.astype(dtype) for x in inputs]
         yield Case("LinearAttention", inputs, attrs | {"update_rule": rule}, 20, 3)
 
-    def convolved(dilation: int, gated: bool):
-        def run(x, weight, bias, past):
+    def convolved(dilation: int, gated: bool) -> Callable:
+        def run(x: np.ndarray, weight: np.ndarray, bias: np.ndarray, past: np.ndarray) -> tuple:
             joined = np.concatenate([past, x], 2)
             taps = [joined[..., tap * dilation :][..., : x.shape[2]] for tap in range(3)]
             y = np.einsum("tbcl,ct->bcl", taps, weight[:, 0]) + bias[:, None]

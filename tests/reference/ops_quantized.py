@@ -39,7 +39,7 @@ def conversions() -> Iterator[Case]:
     )
     yield Case("QuantizeLinear", [x, one], numpy=lambda x, _: x.round().clip(0, 255).astype("u1"))
 
-    def dynamic(x):
+    def dynamic(x: np.ndarray) -> tuple:
         x = x.astype(f32)
         least, most = x.min(initial=0), x.max(initial=0)
         scale = (most - least) / f32(255) or f32(1)
@@ -57,7 +57,9 @@ def conversions() -> Iterator[Case]:
         yield Case("DynamicQuantizeLinear", [np.asarray(x)], numpy=dynamic)
 
 
-def centred_product(a, b, a_zero=0, b_zero=0):
+def centred_product(
+    a: np.ndarray, b: np.ndarray, a_zero: np.ndarray | int = 0, b_zero: np.ndarray | int = 0
+) -> np.ndarray:
     a_zero = a_zero[:, None] if np.ndim(a_zero) == 1 else a_zero
     return ((a.astype("f8") - a_zero) @ (b.astype("f8") - b_zero)).astype("i4")
 

@@ -65,7 +65,7 @@ def grids() -> Iterator[Case]:
         if mode != "cubic":
             yield peer_case("GridSample", [normal(1, 2, 3, 4, 5), normal(1, 2, 3, 4, 3)], attrs)
 
-    def affine(theta, size):
+    def affine(theta: np.ndarray, size: np.ndarray) -> np.ndarray:
         lines = [(2 * np.arange(length) + 1) / length - 1 for length in size[2:]]
         places = np.meshgrid(*lines, indexing="ij")[::-1]
         return np.einsum("nij,j...->n...i", theta, [*places, np.ones(size[2:])])
@@ -83,7 +83,7 @@ def window_counts(sizes: list, window: dict) -> list:
 
 
 def columns() -> Iterator[Case]:
-    def folded(x, *_):
+    def folded(x: np.ndarray, *_: np.ndarray) -> np.ndarray:
         image = np.zeros((2, 2, 4), x.dtype)
         image[..., :3] += x[:, 0::2]
         image[..., 1:] += x[:, 1::2]
@@ -97,7 +97,9 @@ def columns() -> Iterator[Case]:
             "Col2Im", [normal(1, 2 * np.prod(block), count), ints(*sizes), ints(*block)], window, 10
         )
 
-    def deformed(x, w, offset, bias, mask):
+    def deformed(
+        x: np.ndarray, w: np.ndarray, offset: np.ndarray, bias: np.ndarray, mask: np.ndarray
+    ) -> np.ndarray:
         """With one tap, and in one dimension."""
         places = np.arange(5) + offset[0, 0]
         rows = [np.interp(places, np.arange(-1, 6), np.pad(row, 1)) for row in x[0]]
