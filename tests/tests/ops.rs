@@ -211,9 +211,13 @@ fn spoilt_arguments_give_a_result_or_a_refusal() {
     limits.set("memory", "16MiB").unwrap();
     limits.set("cpu_time", "5s").unwrap();
     let sandbox = open_with(1, limits);
-    let mut faults = Vec::new();
+    let (mut faults, mut unreached) = (Vec::new(), BTreeSet::new());
+    unreached.extend(sandbox.1.signatures().map(|signature| signature.name.as_str()));
     for case in cases.iter().map(|json| Case { json, tensors }) {
-        let Err(error) = case.run(&sandbox, true) else { continue };
+        let Err(error) = case.run(&sandbox, true) else {
+            unreached.remove(case.op());
+            continue;
+        };
         let too_large =
             error.kind() == ErrorKind::LimitExceeded && error.message().contains("memory");
         if error.kind() != ErrorKind::Rejected && !too_large {
@@ -221,6 +225,7 @@ fn spoilt_arguments_give_a_result_or_a_refusal() {
         }
     }
     assert!(faults.is_empty(), "{} of {} cases:\n{}", faults.len(), cases.len(), faults.join("\n"));
+    assert!(unreached.is_empty(), "no spoilt case gets past the checks of {unreached:?}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! Memory for results and scratch space, which is not filled before it is written.
+//! Memory for results and scratch space, whose refusal is an error.
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, shape};
 
 /// An empty vector with room for `len` elements.
 pub(crate) fn reserve<T>(len: usize) -> Result<Vec<T>> {
@@ -9,6 +9,26 @@ pub(crate) fn reserve<T>(len: usize) -> Result<Vec<T>> {
         Ok(()) => Ok(vector),
         Err(_) => Err(refusal(len, size_of::<T>())),
     }
+}
+
+/// Fails, unlike `vec!`, if there is no memory.
+#[inline(never)]
+pub(crate) fn filled<T: Copy>(shape: &[usize], value: T) -> Result<Vec<T>> {
+    let len = shape::count(shape)?;
+    let mut data = reserve(len)?;
+    data.resize(len.min(16), value);
+    // Copies are much faster than a loop that checks the deadline.
+    while data.len() < len {
+        data.extend_from_within(..data.len().min(len - data.len()).min(4096));
+    }
+    Ok(data)
+}
+
+/// Fails, unlike `collect`, if there is no memory.
+pub(crate) fn tabulate<T>(len: usize, element: impl FnMut(usize) -> T) -> Result<Vec<T>> {
+    let mut data = reserve(len)?;
+    data.extend((0..len).map(element));
+    Ok(data)
 }
 
 #[cold]

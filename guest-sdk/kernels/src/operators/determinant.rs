@@ -15,8 +15,9 @@ pub fn det<'a, S: Linked>(executor: &dyn Executor, x: Value<'a>) -> Result<Value
     let count = shape::count(&batch)?;
     let (_, mut elements) =
         convert::<(S, f64)>(executor, x, DType::F64)?.into_array()?.into_parts();
-    let (mut results, area) = (memory::reserve(count)?, elements.len() / count.max(1));
-    results.extend((0..count).map(|at| eliminate(&mut elements[at * area..][..area], side)));
+    let area = elements.len() / count.max(1);
+    let results =
+        memory::tabulate(count, |at| eliminate(&mut elements[at * area..][..area], side))?;
     convert::<(S, f64)>(executor, Value::from_vec(batch, results)?, dtype)
 }
 

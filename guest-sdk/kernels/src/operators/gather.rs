@@ -171,12 +171,11 @@ pub fn reverse_sequence<'a, S>(
     if input.len() == 0 {
         return Ok(input);
     }
-    let mut places = memory::reserve(steps * batch)?;
-    places.extend((0..steps * batch).map(|at| {
+    let places = memory::tabulate(steps * batch, |at| {
         let (row, col) = (at / second, at % second);
         let (step, sequence) = if time_first { (row, col) } else { (col, row) };
         let step = (lens[sequence] as usize).checked_sub(step + 1).unwrap_or(step);
         if time_first { step * batch + sequence } else { sequence * steps + step }
-    }));
+    })?;
     take(executor, &input, [places.len(), shape::product(inner)], &places, input.shape().to_vec())
 }

@@ -67,8 +67,7 @@ pub fn tf_idf_vectorizer<'a, S>(
     }
 
     let sizes = shape::with_size(x.shape(), x.rank() - 1, width);
-    let mut counts = memory::reserve(shape::count(&sizes)?)?;
-    counts.resize(shape::count(&sizes)?, 0.0f32);
+    let mut counts = memory::filled(&sizes, 0.0f32)?;
     let (tokens, mut gram) = (integers("X", &x)?, Vec::new());
     let rows = tokens.chunks_exact(len.max(1)).zip(counts.chunks_exact_mut(width.max(1)));
     for (tokens, counts) in rows {

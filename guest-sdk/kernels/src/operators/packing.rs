@@ -57,13 +57,6 @@ fn indexer(sizes: &[usize], axis: usize) -> impl Fn(usize, usize) -> usize + use
     move |line, entry| (line / inner * len + entry) * inner + line % inner
 }
 
-fn zeros<T: Clone + Default>(sizes: &[usize]) -> Result<Vec<T>> {
-    let len = shape::count(sizes)?;
-    let mut zeros = memory::reserve(len)?;
-    zeros.resize(len, T::default());
-    Ok(zeros)
-}
-
 pub fn pack<'a, S: Linked>(
     executor: &dyn Executor,
     x: Value<'a>,
@@ -85,7 +78,7 @@ pub fn pack<'a, S: Linked>(
     let count = x.shape()[axis];
     let sizes = shape::with_size(x.shape(), axis, layout.words(count)?);
     let (code_at, word_at) = (indexer(x.shape(), axis), indexer(&sizes, axis));
-    let mut words = zeros::<u32>(&sizes)?;
+    let mut words = memory::filled(&sizes, 0u32)?;
     for line in 0..codes.len() / count.max(1) {
         for (group, first) in (0..count).step_by(layout.group).enumerate() {
             let digits =
@@ -121,7 +114,7 @@ pub fn unpack<'a, S: Linked>(
     let sizes = shape::with_size(x.shape(), axis, count);
     let (word_at, code_at) = (indexer(x.shape(), axis), indexer(&sizes, axis));
     let x = convert::<S>(executor, x, DType::U32)?;
-    let (words, mut codes) = (x.data::<u32>()?, zeros::<u8>(&sizes)?);
+    let (words, mut codes) = (x.data::<u32>()?, memory::filled(&sizes, 0u8)?);
     for line in 0..codes.len() / count.max(1) {
         for (group, first) in (0..count).step_by(layout.group).enumerate() {
             let mut number = 0;

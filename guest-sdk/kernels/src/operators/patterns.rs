@@ -57,9 +57,7 @@ pub fn range<'a, S: Linked>(
 }
 
 fn progression<T: Element>(count: usize, step: impl Fn(usize) -> T) -> Result<Value<'static>> {
-    let mut steps = memory::reserve(count)?;
-    steps.extend((0..count).map(step));
-    Value::from_vec(vec![count], steps)
+    Value::from_vec(vec![count], memory::tabulate(count, step)?)
 }
 
 pub fn eye_like<'a, S: Linked>(
@@ -96,9 +94,8 @@ pub fn trilu<'a, S>(
 
 /// A mask that is true, along `axis`, only at the index that `indices` has for that line.
 fn hot(indices: &[i64], sizes: Vec<usize>, axis: usize) -> Result<Value<'static>> {
-    let (len, depth) = (shape::count(&sizes)?, sizes[axis]);
-    let (mut mask, inner) = (memory::reserve(len)?, shape::product(&sizes[axis + 1..]));
-    mask.resize(len, false);
+    let (depth, inner) = (sizes[axis], shape::product(&sizes[axis + 1..]));
+    let mut mask = memory::filled(&sizes, false)?;
     for (line, &index) in indices.iter().enumerate() {
         if let Some(place) = shape::position(index, depth) {
             mask[(line / inner * depth + place) * inner + line % inner] = true;

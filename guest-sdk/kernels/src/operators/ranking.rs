@@ -200,8 +200,7 @@ pub(super) fn sort_keys<S: Linked>(executor: &dyn Executor, x: Value<'_>) -> Res
     let x = widen::<S>(executor, x)?;
     let write = dispatch!(S, x.dtype(), T: ordered => keys::<T> as Keys)
         .ok_or_else(|| unsupported(x.dtype()))?;
-    let mut keys = memory::reserve(x.len())?;
-    keys.resize(x.len(), 0);
+    let mut keys = memory::filled(x.shape(), 0)?;
     // SAFETY: there is an element of that type for each key.
     unsafe { write(x.pointer(), 1, &mut keys) };
     Ok(keys)

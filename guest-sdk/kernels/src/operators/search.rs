@@ -33,10 +33,10 @@ pub fn unique<'a, S: Linked>(
     let width = keys.len() / len.max(1);
     let entry = |index: usize| &keys[index * width..][..width];
 
-    let mut order = listed(0..len)?;
+    let mut order = memory::tabulate(len, |index| index)?;
     order.sort_unstable_by_key(|&index| (entry(index), index));
     // Each entry's first equal, and then its place in the result.
-    let mut inverse = listed(0..len)?;
+    let mut inverse = memory::filled(&[len], 0)?;
     let mut firsts = memory::reserve(len)?;
     for equals in order.chunk_by(|&a, &b| entry(a) == entry(b)) {
         firsts.push(equals[0]);
@@ -46,7 +46,7 @@ pub fn unique<'a, S: Linked>(
         firsts.clear();
         firsts.extend((0..len).filter(|&index| inverse[index] == index));
     }
-    let (mut places, mut counts) = (order, listed(firsts.iter().map(|_| 0))?);
+    let (mut places, mut counts) = (order, memory::filled(&[firsts.len()], 0)?);
     firsts.iter().enumerate().for_each(|(place, &first)| places[first] = place);
     for first in &mut inverse {
         *first = places[*first];
@@ -55,13 +55,8 @@ pub fn unique<'a, S: Linked>(
 
     let mut results = vec![take_along(executor, &x, axis, &firsts, &[firsts.len()])?];
     for list in [firsts, inverse, counts] {
-        results.push(Value::from_vec(vec![list.len()], listed(list.iter().map(|&at| at as i64))?)?);
+        let numbers = memory::tabulate(list.len(), |at| list[at] as i64)?;
+        results.push(Value::from_vec(vec![list.len()], numbers)?);
     }
     Ok(results)
-}
-
-fn listed<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut list = memory::reserve(items.len())?;
-    list.extend(items);
-    Ok(list)
 }

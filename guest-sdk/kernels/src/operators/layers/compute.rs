@@ -4,10 +4,11 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use super::checks::expect_shape;
 use crate::error::rejected;
+pub(super) use crate::memory::{filled, tabulate};
 use crate::operators::dtypes::{Every, require_float, working};
 use crate::operators::scalar::{Arithmetic, Floating};
 use crate::operators::{self, cast, movement};
-use crate::{DType, Element, Executor, Result, Value, memory, shape};
+use crate::{DType, Element, Executor, Result, Value, shape};
 
 /// `f32` or `f64`.
 pub(super) trait Scalar:
@@ -48,26 +49,6 @@ macro_rules! in_precision {
     };
 }
 pub(super) use in_precision;
-
-/// Fails, unlike `vec!`, if there is no memory.
-#[inline(never)]
-pub(super) fn filled<T: Copy>(shape: &[usize], value: T) -> Result<Vec<T>> {
-    let len = shape::count(shape)?;
-    let mut data = memory::reserve(len)?;
-    data.resize(len.min(16), value);
-    // Copies are much faster than a loop that checks the deadline.
-    while data.len() < len {
-        data.extend_from_within(..data.len().min(len - data.len()).min(4096));
-    }
-    Ok(data)
-}
-
-/// Fails, unlike `collect`, if there is no memory.
-pub(super) fn tabulate<T>(len: usize, element: impl FnMut(usize) -> T) -> Result<Vec<T>> {
-    let mut data = memory::reserve(len)?;
-    data.extend((0..len).map(element));
-    Ok(data)
-}
 
 pub(super) fn scalar<T: Element>(value: T) -> Result<Value<'static>> {
     Value::from_vec(Vec::new(), vec![value])
