@@ -17,32 +17,8 @@ const KEY: &str = "the key of the benchmark's workers";
 const WORKER: &str = "/job:worker";
 const TIME_SLICE_MS: f64 = 5.0;
 
-/// A larger module of real code: this one, with a second copy of each function.
-fn doubled(wasm: &[u8]) -> Vec<u8> {
-    const FUNCTIONS: u8 = 3;
-    const CODE: u8 = 10;
-    fn number(bytes: &[u8]) -> (usize, &[u8]) {
-        let (digits, rest) = bytes.split_at(1 + bytes.iter().take_while(|b| **b >= 0x80).count());
-        (digits.iter().rfold(0, |sum, digit| sum << 7 | usize::from(digit & 0x7f)), rest)
-    }
-    let digits =
-        |n: usize| [0, 7, 14, 21, 28].map(|at| (n >> at) as u8 & 0x7f | u8::from(at < 28) << 7);
-    let (mut out, mut rest) = (wasm[..8].to_vec(), &wasm[8..]);
-    while let [id, sized @ ..] = rest {
-        let (length, tail) = number(sized);
-        let section = &tail[..length];
-        rest = &tail[length..];
-        let section = match (*id, number(section)) {
-            (FUNCTIONS | CODE, (count, items)) => [&digits(2 * count), items, items].concat(),
-            _ => section.to_vec(),
-        };
-        out.extend([&[*id][..], &digits(section.len()), &section].concat());
-    }
-    out
-}
-
 pub fn cache() -> Result {
-    let wasm = doubled(&std::fs::read(builtin_dir().join("ops.wasm"))?);
+    let wasm = std::fs::read(builtin_dir().join("ops.wasm"))?;
     assert!(wasm.len() >= 1_000_000);
     let first_call = |node: &Node, compiles: bool| {
         let context = node.context();
