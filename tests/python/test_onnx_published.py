@@ -79,6 +79,15 @@ def test_resnet18(ctx):
         check(model, session, {"x": floats(*shape)}, 1e-5)
 
 
+def test_the_native_product_on_a_worker():
+    with tp.local_cluster(1, native_matmul=True) as cluster:
+        for name, inputs in [
+            ("minilm.onnx", tokens(3, 67)),
+            ("resnet18.onnx", {"x": floats(2, 3, 129, 224)}),
+        ]:
+            check(cluster.load(MODELS / name), reference(name), inputs, 1e-5)
+
+
 def test_piper_speaks():
     def noise(call):
         return floats(*call.inputs[0].shape) if call.op == "RandomNormalLike" else NotImplemented
