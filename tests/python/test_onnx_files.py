@@ -109,7 +109,7 @@ def test_a_broken_graph_is_explained(local, nodes, cause):
 
 
 def test_a_name_that_the_runner_uses_is_refused(local):
-    with pytest.raises(tp.InvalidModuleError, match="`_weights` is reserved"):
+    with pytest.raises(tp.InvalidFileError, match="`_weights` is reserved"):
         load(local, "(float _weights) => (float y) { y = Neg(_weights) }")
 
 

@@ -203,3 +203,9 @@ def test_a_model_pickles_with_its_weights_and_bindings(local, tmp_path):
     hashed, value = run(code).split()
     assert hashed == model.hash
     close(float(value), float(floats(900, 700)[1, 5] + 1))
+
+
+def test_a_split_into_more_parts_than_outputs_is_refused(local):
+    graph = "(float[6] x, int64[3] sizes) => (float[2] a, float[2] b) { a, b = Split(x, sizes) }"
+    with pytest.raises(tp.RejectedError, match="3 outputs, not 2"):
+        load(local, graph)(np.zeros(6, np.float32), [2, 2, 2])

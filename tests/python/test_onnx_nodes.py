@@ -15,7 +15,8 @@ from tensorpen import backend
 
 NAMES = "BOOL FLOAT16 FLOAT DOUBLE INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
 PLAIN = {getattr(TensorProto, name) for name in NAMES.split()}
-FEWEST_PASSES = 1300
+# As docs/onnx.md says. An operator that began to refuse a case would otherwise go unnoticed.
+FEWEST_PASSES = 1921
 # These cases expect NumPy's own rounding errors, which exceed their tolerances: 2e-7 where an
 # inverse transform gives 0, and those of a softmax that rounds to f16 at each step.
 WIDER = {
@@ -92,3 +93,8 @@ def test_it_says_what_it_can_run():
     assert not backend.is_compatible(unknown)
     assert backend.supports_device("CPU")
     assert not backend.is_compatible(known, "CUDA")
+
+
+def test_a_model_that_is_run_once_takes_the_options_of_a_call():
+    with pytest.raises(tp.DeadlineExceededError):
+        backend.run_model(parse("(float x) => (float y) {y=Neg(x)}"), np.float32(1), timeout=1e-9)

@@ -45,9 +45,19 @@ impl Shared {
         py: Python<'_>,
         work: impl FnOnce(&tensorpen::Context, &Arc<Self>) -> Result<T> + Send + 'static,
     ) -> Eventual {
+        self.aside_until(py, |context, shared, _| work(context, shared))
+    }
+
+    fn aside_until<T: Value>(
+        self: &Arc<Self>,
+        py: Python<'_>,
+        work: impl FnOnce(&tensorpen::Context, &Arc<Self>, pending::Abandoned) -> Result<T>
+        + Send
+        + 'static,
+    ) -> Eventual {
         keep_trap_handlers();
         let (context, shared) = (self.context()?, self.clone());
-        pending::aside(py, Some(&self.mail), move || work(&context, &shared))
+        pending::aside(py, Some(&self.mail), move |stop| work(&context, &shared, stop))
     }
 }
 
@@ -88,7 +98,7 @@ impl Context {
     ) -> Eventual {
         let (is_async, mail) = (settings.asynchronous, mailbox.0.get()?.clone());
         let (posted, fallback) = (mail.clone(), inbox.map(Inbox::forwarder).transpose()?);
-        pending::aside(py, None, move || {
+        pending::aside(py, None, move |_| {
             let builder = settings.builder()?.on_record(move |record| {
                 if all_records || (record.parent.is_none() && !record.usage.log.is_empty()) {
                     posted.post_record(record);
@@ -107,7 +117,7 @@ impl Context {
     /// Does nothing to a context that is closed, or inherited.
     fn close(&self, py: Python<'_>) -> Eventual {
         match self.0.get().ok().and_then(|shared| shared.context.lock().take()) {
-            Some(context) => pending::aside(py, None, move || {
+            Some(context) => pending::aside(py, None, move |_| {
                 context.close();
                 Ok(())
             }),
@@ -161,7 +171,9 @@ impl Context {
     }
 
     fn load(&self, py: Python<'_>, path: PathBuf) -> Eventual {
-        self.0.get()?.aside(py, |context, shared| Ok(Function::new(context.load(path)?, shared)))
+        self.0.get()?.aside_until(py, move |context, shared, stop| {
+            Ok(Function::new(context.load_until(&path, stop)?, shared))
+        })
     }
 
     fn load_bytes(
@@ -170,9 +182,9 @@ impl Context {
         model: PyBackedBytes,
         external: Vec<(String, PyBackedBytes)>,
     ) -> Eventual {
-        self.0.get()?.aside(py, move |context, shared| {
+        self.0.get()?.aside_until(py, move |context, shared, stop| {
             let external: Vec<_> = external.iter().map(|(at, data)| (&**at, &**data)).collect();
-            Ok(Function::new(context.load_bytes(&model, &external)?, shared))
+            Ok(Function::new(context.load_bytes_until(&model, &external, stop)?, shared))
         })
     }
 

@@ -71,18 +71,25 @@ pub fn begin<T: Value>(
     Ok(Pending(Mutex::new(state).into()).into_py_any(py)?)
 }
 
-/// Runs blocking `work` on a thread of its own, where it goes on if the wait is interrupted.
+/// Ready once nobody waits for the work any more.
+pub type Abandoned = tokio::sync::oneshot::Receiver<()>;
+
+/// Runs blocking `work` on a thread of its own, where it may go on if the wait is interrupted.
 pub fn aside<T: Value>(
     py: Python<'_>,
     mail: Option<&Mail>,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
+    work: impl FnOnce(Abandoned) -> Result<T> + Send + 'static,
 ) -> Eventual {
     let (send, result) = tokio::sync::oneshot::channel();
+    let (wanted, abandoned) = tokio::sync::oneshot::channel();
     let thread = thread::Builder::new().name("tensorpen-aside".to_owned());
     let refused = |error| Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"));
-    thread.spawn(move || drop(send.send(work()))).map_err(refused)?;
+    thread.spawn(move || drop(send.send(work(abandoned)))).map_err(refused)?;
     let panicked = |_| Err(Error::new(ErrorKind::Internal, "a thread of tensorpen panicked"));
-    begin(py, mail, async move { result.await.unwrap_or_else(panicked) })
+    begin(py, mail, async move {
+        let _wanted = wanted;
+        result.await.unwrap_or_else(panicked)
+    })
 }
 
 /// One thread at a time uses it. Dropping it drops the work, which cancels a call.

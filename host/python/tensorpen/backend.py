@@ -98,8 +98,9 @@ class Backend(base.Backend):
     def run_model(
         cls, model: ModelProto, inputs: Any, device: str = "CPU", **kwargs: Any
     ) -> tuple[Any, ...]:
-        """Loads the model, and runs it once."""
-        return cls.prepare(model, device, **kwargs).run(inputs)
+        """Loads the model, and runs it once, with any options of `Function.options`."""
+        options = {k: v for k, v in kwargs.items() if k not in ("context", "opset_version")}
+        return cls.prepare(model, device, **kwargs).run(inputs, **options)
 
     @classmethod
     def run_node(

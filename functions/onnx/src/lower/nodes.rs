@@ -13,6 +13,8 @@ use crate::graph::{Id, Node, Op, Own};
 /// The attributes of ONNX's operators whose value is the code of a dtype, or 0 for none.
 const DTYPE_ATTRIBUTES: [&str; 4] = ["to", "dtype", "output_dtype", "output_datatype"];
 
+const MAX_CUSTOM: usize = 1024;
+
 impl<'p, 'm> Lowering<'p, 'm> {
     /// Adds what stands for a node that calls no function, and gives its outputs.
     pub(super) fn node(
@@ -80,7 +82,8 @@ impl<'p, 'm> Lowering<'p, 'm> {
             return Op::Custom(index);
         }
         let index = self.custom.len();
-        if (self.is_custom)(&custom) {
+        // More could not be bound, and would make the search above slow.
+        if index < MAX_CUSTOM && (self.is_custom)(&custom) {
             self.custom.push(custom);
         } else {
             self.unsupported.insert(custom.to_string());

@@ -103,7 +103,8 @@ impl Operator {
     ) -> Result<Vec<Value<'a>>> {
         let wanted = outputs.clamp(1, self.most_outputs);
         let mut results = self.enter(executor, inputs, attributes, wanted)?;
-        if results.len() < outputs {
+        let loses_parts = self.most_outputs == usize::MAX && results.len() > outputs;
+        if results.len() < outputs || loses_parts {
             return Err(rejected!("{} gives {} outputs, not {outputs}", self.name, results.len()));
         }
         results.truncate(outputs);

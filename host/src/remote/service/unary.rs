@@ -1,6 +1,9 @@
 //! `Call`: one request that runs a function, in the context that a tenant's such calls share.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use prost::Message;
 use tensorpen_proto::{self as pb, MAX_MESSAGE};
@@ -44,18 +47,28 @@ pub fn time_left_us(metadata: &MetadataMap) -> Option<u64> {
 pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallResponse, Refusal> {
     let pb::CallRequest { function_hash, inputs, attributes, options, parts, manifest } = request;
     let shelf = Holdings::shelf(tenant)?;
-    let mut model = None;
-    for part in parts {
-        let is_model = part.header.as_ref().is_some_and(|header| header.model);
-        model = Some(receiving::put(&shelf, part, None).await?).filter(|_| is_model);
-    }
-    let function = match (manifest, model) {
-        (Some(manifest), _) => shelf.register(manifest, &function_hash).await?,
-        (None, Some(model)) if function_hash.is_empty() => shelf.function(model)?,
-        (None, _) => shelf.function(wire::hash(&function_hash)?)?,
+    let (arrived, mut options) = (Instant::now(), options.unwrap_or_default());
+    let finding = async {
+        let mut model = None;
+        for part in parts {
+            let is_model = part.header.as_ref().is_some_and(|header| header.model);
+            model = Some(receiving::put(&shelf, part, None).await?).filter(|_| is_model);
+        }
+        match (manifest, model) {
+            (Some(manifest), _) => shelf.register(manifest, &function_hash).await,
+            (None, Some(model)) if function_hash.is_empty() => shelf.function(model),
+            (None, _) => shelf.function(wire::hash(&function_hash)?),
+        }
     };
+    let time = options.timeout_us.map_or(Duration::MAX, Duration::from_micros);
+    let function = tokio::time::timeout(time, finding).await.map_err(|_| {
+        let message = "the call's time ran out while its parts were loaded; send them with Put";
+        Error::new(ErrorKind::DeadlineExceeded, message)
+    })??;
+    let spent = arrived.elapsed().as_micros() as u64;
+    options.timeout_us = options.timeout_us.map(|time| time.saturating_sub(spent));
     let function_hash = wire::hash_to_wire(function.hash);
-    let mut call = wire::call(&shelf.context.function_of(function), attributes, options)?;
+    let mut call = wire::call(&shelf.context.function_of(function), attributes, Some(options))?;
     for pb::call_request::Input { name, tensor } in inputs {
         let tensor = wire::tensor(tensor)?;
         call = if name.is_empty() { call.arg(tensor) } else { call.named(&name, tensor) };

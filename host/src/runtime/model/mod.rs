@@ -3,7 +3,7 @@
 
 mod files;
 
-use std::{path::Path, sync::Arc};
+use std::{future::pending, path::Path, pin::pin, sync::Arc};
 
 use files::ModelFile;
 
@@ -55,22 +55,39 @@ impl Context {
     /// The file is parsed by a call on the first local device. Operators that are not built in
     /// are taken from those that are [registered](Self::register_op) now, or else from the fallback.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Function> {
-        let (file, account) = (ModelFile::new(path.as_ref()), &self.core.account);
+        self.load_until(path.as_ref(), pending::<()>())
+    }
+
+    /// As [`load`](Self::load), but cancelled once `stop` is ready.
+    #[doc(hidden)]
+    pub fn load_until(&self, path: &Path, stop: impl Future) -> Result<Function> {
+        let (file, account, mut stop) = (ModelFile::new(path), &self.core.account, pin!(stop));
         // The loader gets the only copy of the bytes, so that their pages can move.
         let model = file.read(account)?;
         let load = || {
-            let mut loaded = block_on(self.run_loader(model, Vec::new()))?;
+            let mut loaded = until(&mut stop, self.run_loader(model, Vec::new()))?;
             if let Loaded::Lacks(locations) = loaded {
                 let external = file.read_external(locations, account)?;
-                loaded = block_on(self.run_loader(file.read_again(account)?, external))?;
+                loaded = until(&mut stop, self.run_loader(file.read_again(account)?, external))?;
             }
             self.bind_model(loaded.or_advise("it changed while it was read")?)
         };
-        Ok(self.function_of(load().map_err(|error| error.about(path.as_ref().display()))?))
+        Ok(self.function_of(load().map_err(|error| error.about(path.display()))?))
     }
 
     /// As [`load`](Self::load), from the file's bytes, and those of each location of external data.
     pub fn load_bytes(&self, model: &[u8], external: &[(&str, &[u8])]) -> Result<Function> {
+        self.load_bytes_until(model, external, pending::<()>())
+    }
+
+    /// As [`load_bytes`](Self::load_bytes), but cancelled once `stop` is ready.
+    #[doc(hidden)]
+    pub fn load_bytes_until(
+        &self,
+        model: &[u8],
+        external: &[(&str, &[u8])],
+        stop: impl Future,
+    ) -> Result<Function> {
         let copy = |bytes: &[u8]| -> Result<Charged> {
             let mut copy = self.core.account.draft(DType::U8, &[bytes.len()])?;
             copy.draft.bytes_mut().copy_from_slice(bytes);
@@ -79,7 +96,7 @@ impl Context {
         check_model_size(model.len() as u64)?;
         let named = |&(location, bytes): &(&str, _)| Ok((location.to_owned(), copy(bytes)?));
         let external = external.iter().map(named).collect::<Result<_>>()?;
-        let loaded = block_on(self.run_loader(copy(model)?, external))?;
+        let loaded = until(stop, self.run_loader(copy(model)?, external))?;
         let packed = loaded.or_advise("give the bytes of each, or load it by its path")?;
         Ok(self.function_of(self.bind_model(packed)?))
     }
@@ -101,28 +118,34 @@ impl Context {
         let _cancel = CancelOnDrop(&outputs);
         let count = outputs.count().await.map_err(blame_file)?;
         let result = async |index| outputs.get(index)?.fetch_charged().await;
-        let text = |tensor: Charged| String::from_utf8_lossy(tensor.as_bytes()).into_owned();
+        // No budget pays for the copies, so they are bounded.
+        let mut room = MAX_ATTR_BYTES;
+        let mut text = |tensor: Charged| {
+            room = room.checked_sub(tensor.as_bytes().len()).ok_or_else(|| {
+                let most = size(MAX_ATTR_BYTES);
+                let message =
+                    format!("the names of the model's inputs, outputs or files pass {most}");
+                Error::new(ErrorKind::InvalidFile, message)
+            })?;
+            Ok::<_, Error>(String::from_utf8_lossy(tensor.as_bytes()).into_owned())
+        };
         let mut lacking = Vec::new();
         for index in 3..count {
-            lacking.push(text(result(index).await?));
+            lacking.push(text(result(index).await?)?);
         }
         if !lacking.is_empty() {
             return Ok(Loaded::Lacks(lacking));
         }
-        let interface = result(0).await?;
-        if interface.as_bytes().len() > MAX_ATTR_BYTES {
-            let most = size(MAX_ATTR_BYTES);
-            let message = format!("the names of the model's inputs and outputs pass {most}");
-            return Err(Error::new(ErrorKind::InvalidFile, message));
-        }
+        let interface = text(result(0).await?)?;
         let (plan, weights) = (result(1).await?, result(2).await?);
-        Ok(Loaded::Model(Packed { interface: text(interface), plan, weights }))
+        Ok(Loaded::Model(Packed { interface, plan, weights }))
     }
 
     /// Hashes the weights, which takes long.
     pub(crate) fn bind_model(&self, packed: Packed) -> Result<Arc<Definition>> {
         let runner = self.builtin("onnx")?.function("run")?;
-        let model = runner.sandboxed()?.bind_attr(INTERFACE, packed.interface.into())?;
+        let model = runner.sandboxed()?.bind_attr(INTERFACE, packed.interface.into());
+        let model = model.map_err(|error| Error::new(ErrorKind::InvalidFile, error.message()))?;
         let model = self
             .bind_operators(model)?
             .bind_tensors(PLAN, vec![BoundTensor::new(packed.plan)])?
@@ -176,6 +199,16 @@ impl Function {
         };
         Some((interface.clone(), tensor(PLAN)?, tensor(WEIGHTS)?))
     }
+}
+
+fn until(stop: impl Future, loading: impl Future<Output = Result<Loaded>>) -> Result<Loaded> {
+    block_on(async {
+        tokio::select! {
+            biased;
+            _ = stop => Err(Error::new(ErrorKind::Cancelled, "loading was cancelled")),
+            loaded = loading => loaded,
+        }
+    })
 }
 
 /// Protocol buffers end at 2 GiB.
