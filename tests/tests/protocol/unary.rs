@@ -98,7 +98,8 @@ async fn only_the_entry_of_a_manifest_can_be_called() {
 async fn a_wrong_request_is_refused_by_its_cause() {
     let worker = worker(&[]);
     let mut client = connect(&worker.address).await;
-    let changes: [(fn(&mut pb::CallRequest), Refusal, &str); 11] = [
+    type Change = fn(&mut pb::CallRequest);
+    let changes: [(Change, Refusal, &str); 11] = [
         (|call| call.manifest = None, INVALID, "hash"),
         (|call| call.function_hash = vec![7; 3].into(), INVALID, "hash"),
         (|call| call.function_hash = vec![7; 32].into(), INVALID, "hash"),

@@ -103,7 +103,9 @@ fn the_parts_are_all_that_the_entry_can_reach() {
         )
     };
     let mut expected = [padded(9), fs::read(guest("guest-probe")).unwrap()].map(described);
-    (functions.sort(), modules.sort(), expected.sort());
+    functions.sort();
+    modules.sort();
+    expected.sort();
     assert_eq!(functions, ["compose", "f", "subtract"]);
     assert_eq!(modules, expected);
     assert_eq!(tensors, [("i64", vec![2], 16)]);
