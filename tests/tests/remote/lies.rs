@@ -124,12 +124,12 @@ fn result_type(reply: &mut pb::Reply) -> &mut pb::TensorType {
 }
 
 /// What is wrong, and the change to a true message that makes it so.
-type Lie<M> = (&'static str, fn(&mut M));
+type NamedLie<M> = (&'static str, fn(&mut M));
 
 #[test]
 fn results_that_break_the_protocol_or_the_signature_are_refused() {
     let liar = Liar::start();
-    let lies: [Lie<pb::Reply>; 10] = [
+    let lies: [NamedLie<pb::Reply>; 10] = [
         ("no result", |reply| reply.results.clear()),
         ("two results", |reply| reply.results.push(reply.results[0].clone())),
         ("no type", |reply| reply.results[0].r#type = None),
@@ -155,7 +155,7 @@ fn results_that_break_the_protocol_or_the_signature_are_refused() {
 #[test]
 fn a_download_must_be_what_the_reply_announced() {
     let liar = Liar::start();
-    let lies: [Lie<pb::DownloadResponse>; 6] = [
+    let lies: [NamedLie<pb::DownloadResponse>; 6] = [
         ("no type", |part| part.r#type = None),
         ("another dtype", |part| part.r#type.iter_mut().for_each(|ty| ty.dtype = 11)),
         ("another shape", |part| part.r#type.iter_mut().for_each(|ty| ty.shape.push(1))),
