@@ -131,7 +131,11 @@ def _within_share(terms: Terms) -> Terms:
     memory = max(assigned.get("memory", 0), node["memory"] * cores / max(node.get("CPU", 1), cores))
     threads = min(max(int(cores), 1), terms.threads or 1024)
     budget = min(int(memory), _native.memory_budget(terms.limits))
-    limits = {"compile_memory": str(int(memory)), **dict(terms.limits), "memory_budget": str(budget)}
+    limits = {
+        "compile_memory": str(int(memory)),
+        **dict(terms.limits),
+        "memory_budget": str(budget),
+    }
     return dataclasses.replace(terms, threads=threads, limits=tuple(limits.items()))
 
 
