@@ -90,5 +90,7 @@ impl Fleet {
                 thread::sleep(Duration::from_millis(100));
             }
         }
+        // A proxy keeps the sockets of connections that have ended until then.
+        self.proxies.iter().for_each(Proxy::cut);
     }
 }

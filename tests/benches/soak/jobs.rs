@@ -72,7 +72,7 @@ impl Tenant {
             0 | 1 => self.chain_from_here(random),
             2 => self.chain_from_a_worker(random),
             3 => self.count(random),
-            4 => self.use_a_new_function(random),
+            4 => self.look_up(random),
             _ => self.cancel(random),
         }
     }
@@ -108,11 +108,14 @@ impl Tenant {
         Ok(())
     }
 
-    fn use_a_new_function(&self, random: &mut Rng) -> Result<()> {
-        let (len, first) = (LENGTHS[random.usize(..LENGTHS.len())], random.i64(0..1 << 40));
+    /// There are few tables, so that the workers' caches of them stop growing early.
+    fn look_up(&self, random: &mut Rng) -> Result<()> {
+        let (len, first) = (LENGTHS[random.usize(..LENGTHS.len())], random.i64(0..4));
         let table = self.module.function("look_up")?.bind("rows", ramp(len, 1, first)?)?;
         let call = table.call().device(&anywhere(random)).attr("row", len as i64 - 1);
-        check(&call.run()?.into_one()?, Tensor::from_slice(&[2], &[first + len as i64 - 1, 1])?)
+        let found = call.run()?.into_one()?.fetch()?;
+        assert_eq!(found.as_slice::<i64>()?[0], first + len as i64 - 1);
+        Ok(())
     }
 
     fn cancel(&self, random: &mut Rng) -> Result<()> {

@@ -104,7 +104,8 @@ impl Shelf {
         let (context, tidied) = (ServedContext::new(settings)?, Mutex::new(Instant::now()));
         let (entries, oldest) = Default::default();
         let shelf = Arc::new(Self { context, entries, oldest, tidied, quotas });
-        for budget in [&shelf.context.core.account.budget, Budget::process(), Budget::mappings()] {
+        let own = &shelf.context.core.account.budget;
+        for budget in [own, Budget::process(), Budget::mappings(), Budget::descriptors()] {
             budget.add_reclaimer(Arc::<Self>::downgrade(&shelf));
         }
         Ok(shelf)
