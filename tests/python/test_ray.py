@@ -172,6 +172,12 @@ def patiently(work):
             time.sleep(0.05)
 
 
+def workers_of_actors():
+    """Those that other tests have started are children of this process."""
+    own = psutil.Process().children()
+    return [worker for worker in workers_under() if worker not in own]
+
+
 def test_ray_restarts_the_workers_of_a_cluster_of_actors(tmp_path, certificate):
     def job():
         there = step.options(device=WORKER_1)(np.arange(100_000), plus=1)
@@ -181,7 +187,7 @@ def test_ray_restarts_the_workers_of_a_cluster_of_actors(tmp_path, certificate):
         call = step.options(device=WORKER_1).start(0, script=f"gate {tmp_path}/go; spin")
         until((tmp_path / "go.reached").exists)
         (tmp_path / "go.reached").unlink()
-        workers = workers_under()
+        workers = workers_of_actors()
         [worker.cpu_percent() for worker in workers]
         time.sleep(0.3)
         return call, max(workers, key=psutil.Process.cpu_percent)
@@ -215,11 +221,11 @@ def test_ray_restarts_the_workers_of_a_cluster_of_actors(tmp_path, certificate):
                 # The port is freed a moment after the process has ended. Ray may be quicker still.
                 with contextlib.suppress(OSError):
                     return stack.enter_context(socket.create_server(tuple(address)))
-                return len(workers_under()) == 2
+                return len(workers_of_actors()) == 2
 
             until(is_taken)
             same(patiently(job), expected)
-        workers = workers_under()
+        workers = workers_of_actors()
     assert len(workers) == 2
     until(lambda: all(map(has_ended, workers)))
 
