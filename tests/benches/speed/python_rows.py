@@ -137,8 +137,8 @@ def batches():
     ray, rng, width, rows = start_ray(), np.random.default_rng(0), 256, 16 << 10
     ray.data.DataContext.get_current().enable_progress_bars = False
     data = rng.random((1 << 20, width), np.float32)
-    # Ray Data starts with one task alone. With few blocks, that start-up is much of the run.
-    dataset = ray.data.from_numpy(np.split(data, 32)).materialize()
+    # Blocks of Ray Data's own default size, 128 MiB.
+    dataset = ray.data.from_numpy(np.split(data, 8)).materialize()
     examples = tp.Context(threads=1).builtin("examples")
     nearest = examples["nearest"].bind(train=data[:512], labels=np.arange(512))
     score = examples["score"].bind(weights=data[0])
