@@ -152,6 +152,10 @@ impl Hosted {
     }
 
     pub fn close(&self) {
+        // The streams first, or a call could reply that it was cancelled, and hide the cause.
+        for stream in self.streams.lock().values() {
+            stream.outbox.end(Some(wire::expired()));
+        }
         self.context.closed().raise();
     }
 
