@@ -5,10 +5,9 @@ use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
-    Ending, TensorHandle, Value,
+    Ending, Served, TensorHandle, Value,
     executor::Active,
     handle::Cell,
-    served::OnEnd,
     task::{Task, Work},
 };
 use crate::{Error, ErrorKind, Result, Usage, tensor::Charge};
@@ -20,7 +19,7 @@ pub(super) struct Delivery {
     task: Arc<Task>,
     cells: Vec<Arc<Cell>>,
     place: Option<OwnedSemaphorePermit>,
-    on_end: Option<OnEnd>,
+    served: Option<Box<Served>>,
     _charge: Option<Charge>,
     _active: Active,
 }
@@ -30,12 +29,12 @@ impl Delivery {
         task: Arc<Task>,
         results: &[TensorHandle],
         place: Option<OwnedSemaphorePermit>,
-        on_end: Option<OnEnd>,
+        served: Option<Box<Served>>,
         _charge: Option<Charge>,
         _active: Active,
     ) -> Self {
         let cells = results.iter().map(TensorHandle::cell).collect();
-        Self { task, cells, place, on_end, _charge, _active }
+        Self { task, cells, place, served, _charge, _active }
     }
 
     #[expect(clippy::manual_async_fn, reason = "an `async fn` would hold its arguments twice")]
@@ -69,9 +68,11 @@ impl Delivery {
                 core.executor.note_unread(origin, error);
             }
         }
-        // Whoever sees the results must also find the call's place in the queue free.
+        // Whoever sees the results must also find the call's place in the queue, and its quota, free.
         self.place = None;
-        if let Some(on_end) = self.on_end.take() {
+        if let Some(served) = self.served.take() {
+            let Served { quota, on_end, .. } = *served;
+            drop(quota);
             let nested = task.collected.as_ref().map(|all| std::mem::take(&mut *all.lock()));
             let (singles, nested) = (self.cells.len(), nested.unwrap_or_default());
             on_end(Ending { outcome: &outcome, singles, record, is_poisoned, nested });

@@ -29,6 +29,8 @@ pub(crate) struct Served {
     pub is_on_behalf: bool,
     /// Whether to keep the records of its nested calls.
     pub collects: bool,
+    /// Without its share of the tenant's quota, the call is refused, and recorded as that.
+    pub quota: Result<Charge>,
     /// Called before the results' handles get their values.
     pub on_end: OnEnd,
 }
@@ -45,15 +47,11 @@ pub(crate) struct Ending<'a> {
 }
 
 impl Call {
-    /// Without its share of the tenant's quota, the call is refused, and recorded as that.
-    pub(crate) fn admit(self, mut served: Served, quota: Result<Charge>) -> Result<Admitted> {
-        let (mut request, on_end) = (self.into_request(), served.on_end);
-        let quota = quota.map_err(|refusal| request.note_mistake(refusal));
-        served.on_end = Box::new(move |ending| {
-            // Whoever sees the reply must also find the quota free.
-            drop(quota);
-            on_end(ending);
-        });
+    pub(crate) fn admit(self, served: Served) -> Result<Admitted> {
+        let mut request = self.into_request();
+        if let Err(refusal) = &served.quota {
+            request.note_mistake(refusal.clone());
+        }
         request.served = Some(Box::new(served));
         submission::admit_now(request, submission::Start::InPool)
     }

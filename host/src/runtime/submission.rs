@@ -215,8 +215,7 @@ fn admit(
         task.error_for_caller(error, &record)
     })?;
 
-    let on_end = served.map(|served| served.on_end);
-    let delivery = Delivery::new(task.clone(), &handles, place, on_end, charge, active);
+    let delivery = Delivery::new(task.clone(), &handles, place, served, charge, active);
     Ok(Admitted { task, handles, delivery, work })
 }
 

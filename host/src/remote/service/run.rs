@@ -108,14 +108,14 @@ impl Reader {
                 was_quick,
                 _charge,
             };
-            let served = Served {
+            let is_on_behalf = run.on_behalf && run.operation != 0;
+            if run.prepare { call.preparing() } else { call }.admit(Served {
                 depth: run.depth as usize,
-                is_on_behalf: run.on_behalf && run.operation != 0,
+                is_on_behalf,
                 collects: run.report_nested,
+                quota: self.tenant.quotas.call(run.depth > 0 || is_on_behalf),
                 on_end: Box::new(|ending| replier.reply(ending)),
-            };
-            let quota = self.tenant.quotas.call(served.depth > 0 || served.is_on_behalf);
-            if run.prepare { call.preparing() } else { call }.admit(served, quota)
+            })
         });
 
         self.stream.outbox.expect();

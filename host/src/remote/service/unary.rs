@@ -79,8 +79,9 @@ pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallR
         let results = ending.outcome.as_ref().map_err(Error::clone).and_then(|r| run::tensors(r));
         drop(sender.send((results, wire::usage_to_wire(ending.record.usage.clone()))));
     });
-    let served = Served { depth: 0, is_on_behalf: false, collects: false, on_end };
-    let mut admitted = call.admit(served, tenant.quotas.call(false))?;
+    let quota = tenant.quotas.call(false);
+    let served = Served { depth: 0, is_on_behalf: false, collects: false, quota, on_end };
+    let mut admitted = call.admit(served)?;
     let _cancel = CancelOnDrop(admitted.control());
     drop(admitted.take_handles());
     admitted.serve(false);
