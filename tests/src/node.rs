@@ -1,6 +1,9 @@
 //! A worker with its own cache folder, cache key and tenants.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use tempfile::TempDir;
 use tensorpen::Context;
@@ -31,14 +34,21 @@ impl Node {
             all.push(format!("--cache-key-file={}", write("key", key)));
         }
         if !tenants.is_empty() {
-            let tenant = |name: &&str| {
-                format!("[tenants.{name}]\ntoken_file = '{}'\n", write(name, &Self::token(name)))
-            };
-            let config: String = tenants.iter().map(tenant).collect();
+            let config = Self::tenant_tables(home.path(), tenants);
             all.push(format!("--config={}", write("worker.toml", &config)));
         }
         all.extend(flags.iter().map(|&flag| flag.to_owned()));
         Self { process: WorkerProcess::start(&all), home }
+    }
+
+    /// Writes each tenant's token file into `home`, and gives their part of a config file.
+    pub fn tenant_tables(home: &Path, tenants: &[&str]) -> String {
+        let table = |name: &&str| {
+            let file = home.join(name);
+            fs::write(&file, Self::token(name)).expect("the folder is writable");
+            format!("[tenants.{name}]\ntoken_file = '{}'\n", file.display())
+        };
+        tenants.iter().map(table).collect()
     }
 
     pub fn token(tenant: &str) -> String {

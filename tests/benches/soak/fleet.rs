@@ -27,16 +27,10 @@ pub struct Fleet {
 impl Fleet {
     pub fn start() -> Self {
         let home = scratch();
-        let write = |name: &str, text: &str| {
-            let path = home.path().join(name);
-            fs::write(&path, text).expect("the folder is writable");
-            path.display().to_string()
-        };
-        let tenant = |name: &str| {
-            format!("[tenants.{name}]\ntoken_file = '{}'\n", write(name, &Node::token(name)))
-        };
-        let config = write("worker.toml", &(SETTINGS.to_owned() + &TENANTS.map(tenant).concat()));
-        let flags = [format!("--config={config}"), "--log=error".to_owned()];
+        let config = home.path().join("worker.toml");
+        let text = SETTINGS.to_owned() + &Node::tenant_tables(home.path(), &TENANTS);
+        fs::write(&config, text).expect("the folder is writable");
+        let flags = [format!("--config={}", config.display()), "--log=error".to_owned()];
         let workers: Vec<_> = (0..WORKERS).map(|_| WorkerProcess::start(&flags)).collect();
         let proxies = workers.iter().map(|worker| Proxy::to(&worker.address)).collect();
         Self { workers, proxies, _home: home }

@@ -2,9 +2,11 @@
 
 use std::fs;
 
+use tensorpen_tests::resident_bytes;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Footprint {
-    resident_mib: usize,
+    resident_mib: u64,
     mappings: usize,
     threads: usize,
     descriptors: usize,
@@ -15,12 +17,8 @@ impl Footprint {
         let path = |name| format!("/proc/{process}/{name}");
         let read = |name| fs::read_to_string(path(name)).expect("the process lives");
         let entries = |name| fs::read_dir(path(name)).expect("the process lives").count();
-        let status = read("status");
-        let kib =
-            |line: &str| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok();
-        let resident: usize = status.lines().find_map(kib).expect("the process has memory");
         Self {
-            resident_mib: resident >> 10,
+            resident_mib: resident_bytes(process) >> 20,
             mappings: read("maps").lines().count(),
             threads: entries("task"),
             descriptors: entries("fd"),
