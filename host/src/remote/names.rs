@@ -21,6 +21,8 @@ pub const OWN_ORIGIN: u64 = u64::MAX;
 /// Well above what our client keeps instantiated.
 const MAX_FUNCTIONS: usize = 4096;
 const MAX_FORESTALLED: usize = 1024;
+/// A worker takes in a call's variables on its network thread, which this keeps brief.
+const MAX_VARIABLES: usize = 1024;
 
 /// An origin and an op id.
 pub type Op = (u64, u64);
@@ -57,6 +59,14 @@ pub struct Names {
 
 pub fn key(handle: pb::Handle) -> Key {
     ((handle.origin, handle.op_id), handle.output_num)
+}
+
+pub fn check_variable_count(count: usize) -> Result<()> {
+    if count <= MAX_VARIABLES {
+        return Ok(());
+    }
+    let message = format!("a remote call may take {MAX_VARIABLES} variables; pass fewer");
+    Err(Error::new(ErrorKind::LimitExceeded, message))
 }
 
 fn results_of(op: Op) -> RangeInclusive<Key> {

@@ -79,7 +79,10 @@ pub(super) fn assign_inputs(
     }
     let mut named = Vec::new();
     for name in given.iter().filter_map(|(name, _)| name.as_deref()) {
-        let index = signature.params.iter().position(|param| param.name == name);
+        // Names mostly come in order, so the search starts at the last one.
+        let start = named.last().copied().unwrap_or(0);
+        let mut indices = (start..signature.params.len()).chain(0..start);
+        let index = indices.find(|&index| signature.params[index].name == name);
         let index = index.ok_or_else(|| unknown(callable, "parameter", name))?;
         check_unbound(callable, name)?;
         if take(index) && !signature.params[index].list {

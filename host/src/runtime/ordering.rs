@@ -7,9 +7,12 @@
 //! A worker keeps the order of the calls that it is sent. So a call for the variable's own worker
 //! need wait only until all of the group before have been sent there.
 
-use std::sync::{
-    Arc, Weak,
-    atomic::{AtomicBool, Ordering::SeqCst},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
 };
 
 use parking_lot::Mutex;
@@ -117,7 +120,7 @@ pub(super) fn tickets(
     inputs: &[(usize, Input)],
     worker: Option<usize>,
 ) -> Vec<Ticket> {
-    let mut wanted: Vec<(&Variable, Access)> = Vec::new();
+    let mut wanted: BTreeMap<*const Order, (&Variable, Access)> = BTreeMap::new();
     for (index, input) in inputs {
         let Some(variable) = input.variable() else { continue };
         let access = match signature.params[*index].kind {
@@ -127,10 +130,10 @@ pub(super) fn tickets(
             _ => Access::Read,
         };
         // A call that took two places at one variable would wait for itself.
-        match wanted.iter_mut().find(|(known, _)| Arc::ptr_eq(known.order(), variable.order())) {
-            Some((_, earlier)) if *earlier != access => *earlier = Access::Mut,
-            Some(_) => {}
-            None => wanted.push((variable, access)),
+        let (_, earlier) =
+            wanted.entry(Arc::as_ptr(variable.order())).or_insert((variable, access));
+        if *earlier != access {
+            *earlier = Access::Mut;
         }
     }
     let _all_at_once = (!wanted.is_empty()).then(|| core.executor.ordering.lock());
@@ -138,5 +141,5 @@ pub(super) fn tickets(
         group: variable.order().join(access),
         is_pipelined: worker == Some(core.devices[variable.device_index()].task),
     };
-    wanted.into_iter().map(ticket).collect()
+    wanted.into_values().map(ticket).collect()
 }

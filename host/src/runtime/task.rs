@@ -16,6 +16,7 @@ use super::{
     nested::Nest,
     ordering::Ticket,
     rendezvous::Rendezvous,
+    variable_access::Loans,
 };
 use crate::{
     AttrValue, CallRecord, Error, ErrorKind, Result, Usage,
@@ -85,7 +86,7 @@ impl Task {
         usage: &mut Usage,
     ) -> Result<Vec<Value>> {
         let (callable, control) = (&self.function.callable, &self.control);
-        let (mut matcher, mut loans) = (Matcher::default(), Vec::new());
+        let (mut matcher, mut loans) = (Matcher::default(), Loans::default());
         let args = match work.inputs.take() {
             Some(inputs) => Some(
                 control.guard(pin!(self.gather(inputs, work, &mut matcher, &mut loans))).await?,
@@ -104,8 +105,8 @@ impl Task {
             Box::pin(nest.wind_up(control, usage)).await;
         }
         let results = results?;
-        if !loans.is_empty() {
-            Box::pin(Loan::commit_all(&loans)).await?;
+        if !loans.firsts.is_empty() {
+            Box::pin(Loan::commit_all(&loans.firsts)).await?;
         }
         Ok(results)
     }
@@ -183,7 +184,7 @@ impl Task {
         inputs: Vec<(usize, Input)>,
         work: &mut Work,
         matcher: &mut Matcher<'a>,
-        loans: &mut Vec<Arc<Loan>>,
+        loans: &mut Loans,
     ) -> Result<Vec<(usize, Argument)>> {
         for ticket in &work.tickets {
             ticket.turn().await;
@@ -370,7 +371,8 @@ impl Task {
         if results.len() > MAX_SERVED_RESULTS && self.parent.is_none() && self.core().is_served {
             let count = results.len();
             let message = format!(
-                "the call has {count} results, and a remote one may have {MAX_SERVED_RESULTS}"
+                "the call has {count} results, and a remote one may have {MAX_SERVED_RESULTS}; \
+                 stack them into fewer tensors"
             );
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }

@@ -70,8 +70,9 @@ impl Variable {
         Self { state: self.state.clone(), order: order.cloned().unwrap_or_default(), access }
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.state, &other.state)
+    /// The same for its clones, and for no other while it lives.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.state).addr()
     }
 
     pub(super) fn core(&self) -> &Arc<Core> {

@@ -1,6 +1,6 @@
 //! A variable as one call holds it: what the call may do, and its writes until it succeeds.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -20,6 +20,15 @@ pub(crate) struct Loan {
     is_own: bool,
 }
 
+/// One call's loans.
+#[derive(Default)]
+pub(super) struct Loans {
+    /// The first of each variable, in the order of the arguments.
+    pub firsts: Vec<Arc<Loan>>,
+    /// Their places, by the variable's identity.
+    places: BTreeMap<usize, usize>,
+}
+
 impl Loan {
     /// Of a variable that the guest has made. Nobody outside the call can see it, so its writes
     /// apply at once.
@@ -28,17 +37,14 @@ impl Loan {
     }
 
     /// Of an argument. It is added to the loans of the same call.
-    pub(super) fn among(
-        loans: &mut Vec<Arc<Self>>,
-        variable: &Variable,
-        access: Access,
-    ) -> Arc<Self> {
-        let first = loans.iter().find(|loan| loan.variable.is(variable));
+    pub(super) fn among(loans: &mut Loans, variable: &Variable, access: Access) -> Arc<Self> {
+        let Loans { firsts, places } = loans;
+        let first = firsts.get(*places.entry(variable.identity()).or_insert(firsts.len()));
         let variable = variable.for_guest(first.map(|first| first.variable.order()), access);
         let staged = first.map(|first| first.staged.clone());
         let is_first = staged.is_none();
         let loan = Arc::new(Self { variable, staged: staged.unwrap_or_default(), is_own: false });
-        loans.extend(is_first.then(|| loan.clone()));
+        firsts.extend(is_first.then(|| loan.clone()));
         loan
     }
 

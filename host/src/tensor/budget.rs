@@ -81,7 +81,12 @@ impl Budget {
     pub fn add_reclaimer(&self, reclaimer: Weak<dyn Reclaim>) {
         self.tenant.iter().for_each(|tenant| tenant.add_reclaimer(reclaimer.clone()));
         let mut reclaimers = self.reclaimers.lock();
-        reclaimers.retain(|reclaimer| reclaimer.strong_count() > 0);
+        // Only when the list must grow, or each new context would take a pass over all the others.
+        if reclaimers.len() == reclaimers.capacity() {
+            reclaimers.retain(|reclaimer| reclaimer.strong_count() > 0);
+            let live = reclaimers.len();
+            reclaimers.reserve(live);
+        }
         reclaimers.push(reclaimer);
     }
 

@@ -4,6 +4,7 @@
 mod bare;
 mod calls;
 mod eager;
+mod growth;
 mod kernels;
 mod lifecycle;
 mod models;
@@ -46,6 +47,7 @@ const GROUPS: &[Group] = &[
     ("remote-bulk", remote::bulk),
     ("remote-huge", remote::huge),
     ("remote-busy", remote::call_during_bulk),
+    ("growth", growth::tenfold),
     ("lifecycle", lifecycle::start_and_idle),
     ("python", python::calls),
     ("batches", python::batches),
@@ -68,6 +70,11 @@ fn main() -> Result {
         && first == models::MEASURE
     {
         return models::measure_memory(model);
+    }
+    if let [first, job, size] = &chosen[..]
+        && first == growth::MEASURE
+    {
+        return growth::measure(job, size);
     }
     let picks = |arg: &str, name: &str| arg == name || name.split('-').next() == Some(arg);
     if let Some(unknown) =

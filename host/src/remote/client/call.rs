@@ -58,6 +58,10 @@ impl Outbound {
         self.run.options.get_or_insert_default()
     }
 
+    pub fn tensor_count(&self) -> usize {
+        self.tensors.len()
+    }
+
     /// The tensor's name on the worker, where it is sent if need be.
     pub async fn mirror(&mut self, source: Source) -> Result<Arc<Name>> {
         let (name, arriving) = self.session.mirror(source).await?;

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Error, Result,
     remote::{
-        names::Exported,
+        names::{Exported, check_variable_count},
         wire::{self, Type},
     },
     runtime::{Home, Loan, Operation, RemoteVariable},
@@ -139,7 +139,10 @@ impl Passed {
     }
 
     pub async fn push(&mut self, call: &mut Outbound, param: &str, loan: Arc<Loan>) -> Result<()> {
-        let passing = match self.0.iter().position(|known| known.loan.variable.is(&loan.variable)) {
+        // Here too, since each of the client's variables is uploaded before the worker counts them.
+        check_variable_count(call.run.arguments.len() - call.tensor_count() + 1)?;
+        let is_its = |known: &Passing| known.loan.variable.identity() == loan.variable.identity();
+        let passing = match self.0.iter().position(is_its) {
             Some(index) => &mut self.0[index],
             None => self.0.push_mut(Passing::new(call, &loan).await?),
         };

@@ -2,7 +2,7 @@
 //! fail halfway.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
@@ -127,7 +127,8 @@ fn check_folders(config: &WorkerConfig, tenants: &[TenantPlan]) -> Result<()> {
         token_files.chain(&config.cache_key_file).chain(config.tls.iter().flat_map(|tls| &tls.key));
     let trusted = config.files.iter().chain(tls);
     let files = secret.map(|path| (path, true)).chain(trusted.map(|path| (path, false)));
-    let files: Vec<_> = files
+    // Sorted, so that those in one folder are neighbours.
+    let files: BTreeSet<_> = files
         .filter_map(|(path, is_secret)| Some((path.canonicalize().ok()?, is_secret)))
         .collect();
     // The cache holds every tenant's code, and perhaps the secret that vouches for it.
@@ -142,10 +143,9 @@ fn check_folders(config: &WorkerConfig, tenants: &[TenantPlan]) -> Result<()> {
                 folder.display()
             )));
         }
-        let is_exposed = |(file, is_secret): &&(PathBuf, bool)| {
-            (*is_secret || *writable) && file.starts_with(&folder)
-        };
-        if let Some((file, _)) = files.iter().find(is_exposed) {
+        let from_here = files.range((folder.clone(), false)..);
+        let mut inside = from_here.take_while(|(file, _)| file.starts_with(&folder));
+        if let Some((file, _)) = inside.find(|(_, is_secret)| *is_secret || *writable) {
             let access = if *writable { "change" } else { "read" };
             return Err(Error::invalid(format!(
                 "guests could {access} {}, since {} is granted; move the file, or grant a \

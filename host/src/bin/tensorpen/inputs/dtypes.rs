@@ -8,11 +8,15 @@ use crate::{failure::Result, literal::Sort};
 pub fn settle(slots: Vec<Slot>) -> Result<Vec<(String, Tensor)>> {
     let mut tensors = Vec::new();
     for Slot { param, values, .. } in &slots {
+        // Under a variable it is the same for all of a list, and takes a pass over that.
+        let (mut shared, is_shared) = (None, matches!(param.dtype, DTypePattern::Variable { .. }));
         for value in values {
             let tensor = match value {
                 Value::Tensor(tensor) => tensor.clone(),
                 Value::Literal(literal) => {
-                    literal.to_tensor(dtype_of(value, &param.dtype, &slots), &param.name)?
+                    let dtype = shared.unwrap_or_else(|| dtype_of(value, &param.dtype, &slots));
+                    shared = is_shared.then_some(dtype);
+                    literal.to_tensor(dtype, &param.name)?
                 }
             };
             tensors.push((param.name.clone(), tensor));
