@@ -13,7 +13,8 @@ impl Setting for Duration {
 
     fn parse(text: &str) -> Option<Self> {
         let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
-        humantime::parse_duration(text).ok().or_else(seconds)
+        // `5M` would be five months, and is more likely meant as minutes.
+        humantime::parse_duration(text).ok().filter(|_| !text.contains('M')).or_else(seconds)
     }
 
     fn show(&self) -> String {
@@ -136,6 +137,16 @@ limits! {
 pub(crate) fn parse<T: Setting>(name: &str, value: &str) -> Result<T> {
     let wrong = || Error::invalid(format!("`{name}` takes {}, not {value:?}", T::EXAMPLE));
     T::parse(value.trim()).ok_or_else(wrong)
+}
+
+/// A request and its limit as text, in bytes where rounding would make them look equal.
+pub(crate) fn sizes(asked: u64, most: u64) -> [String; 2] {
+    let rounded = [asked, most].map(|bytes| text::size(bytes).to_string());
+    if rounded[0] == rounded[1] {
+        [asked, most].map(|bytes| format!("{bytes} bytes"))
+    } else {
+        rounded
+    }
 }
 
 impl Limits {

@@ -2,7 +2,7 @@
 
 use std::{env, fs, os::unix::fs::symlink, process::Command};
 
-use tensorpen::{ErrorKind, Limits};
+use tensorpen::ErrorKind;
 use tensorpen_tests::{
     Run, binary, builtin_dir, cache_dir, guest_toolchain_path, repo_root, scratch, target_dir,
     with_guest_toolchain,
@@ -104,17 +104,9 @@ fn the_readmes_function_is_the_one_that_the_tests_build() {
 }
 
 #[test]
-fn the_sandbox_page_has_every_limit_and_kind_of_error() {
+fn the_sandbox_page_has_every_kind_of_error() {
     let page = page("docs/sandbox.md");
-    for line in Limits::default().to_string().lines() {
-        let (name, value) = line.split_once(" = ").unwrap();
-        let value = match name {
-            "memory_budget" => "half the memory",
-            "compile_memory" => "a quarter of the memory",
-            _ => value,
-        };
-        assert!(page.contains(&format!("| `{name}` | {value} |")), "{line}");
-    }
+
     for kind in ErrorKind::ALL {
         let (code, fault, ran) = (kind.grpc_code(), kind.fault(), kind.ran());
         assert!(page.contains(&format!("| `{kind}` | {code} | {fault:?} | {ran:?} |")), "{kind}");

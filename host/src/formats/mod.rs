@@ -18,7 +18,7 @@ use std::{
 use elements::{Description, Load};
 use output::Output;
 
-use crate::{DType, Error, ErrorKind, Result, Tensor};
+use crate::{DType, Error, ErrorKind, Result, Tensor, limits::sizes};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -117,6 +117,9 @@ impl Format {
     }
 
     fn check_names(self, tensors: &[(String, Tensor)]) -> Result<()> {
+        if self == Self::Npz {
+            npz::check_count(tensors.len()).map_err(Error::invalid)?;
+        }
         let names = || tensors.iter().map(|(name, _)| name.as_str());
         let unfit = |name: &&str| match self {
             Self::Npy => false,
@@ -163,8 +166,10 @@ fn cannot_write(path: &Path, error: io::Error) -> Error {
 /// Reads a header of `len` bytes, taking memory only as they arrive.
 fn read_header(reader: impl Read, len: u64, limit: u64) -> Result<Vec<u8>> {
     if len > limit {
-        let (len, limit) = (crate::text::size(len), crate::text::size(limit));
-        return Err(bad_file(format!("the header claims {len}, and may have at most {limit}")));
+        let [len, limit] = sizes(len, limit);
+        return Err(bad_file(format!(
+            "the header claims {len}, and may have at most {limit}; save it again, or split it"
+        )));
     }
     let mut header = Vec::new();
     reader.take(len).read_to_end(&mut header).map_err(read_failure)?;

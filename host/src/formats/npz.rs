@@ -50,9 +50,7 @@ struct Member {
 }
 
 fn list(archive: &ZipArchive<impl Read + Seek>, file_len: u64) -> Result<Vec<Member>> {
-    if archive.len() > MAX_MEMBERS {
-        return Err(bad_file(format!("the archive has more than {MAX_MEMBERS} members")));
-    }
+    check_count(archive.len()).map_err(bad_file)?;
     let mut members = Vec::new();
     for index in 0..archive.len() {
         let entry = archive.by_index_data(index).map_err(zip_failure)?;
@@ -84,6 +82,13 @@ fn list(archive: &ZipArchive<impl Read + Seek>, file_len: u64) -> Result<Vec<Mem
         None if archive.has_duplicate_names() => Err(bad_file("two members have the same name")),
         None => Ok(members),
     }
+}
+
+pub fn check_count(count: usize) -> Result<(), String> {
+    if count <= MAX_MEMBERS {
+        return Ok(());
+    }
+    Err(format!("the archive has {count} members, and may have {MAX_MEMBERS}; stack or split them"))
 }
 
 fn other_archive(member: &str) -> Option<sniff::Kind> {

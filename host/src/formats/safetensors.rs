@@ -99,7 +99,10 @@ pub fn write(mut writer: impl Write, tensors: &[(String, Tensor)]) -> io::Result
     let mut header = serde_json::to_vec(&Metadata::new(None, infos).map_err(io::Error::other)?)?;
     header.resize(header.len().next_multiple_of(8), b' ');
     if header.len() as u64 > MAX_HEADER {
-        return Err(io::Error::other("the names and shapes take more than a header may"));
+        let len = header.len();
+        return Err(io::Error::other(format!(
+            "its header takes {len} bytes, and may take {MAX_HEADER}; save fewer tensors in each file"
+        )));
     }
     writer.write_all(&(header.len() as u64).to_le_bytes())?;
     writer.write_all(&header)?;

@@ -164,7 +164,8 @@ impl Definition {
         }
         if callee.depth >= MAX_BINDING_DEPTH {
             return Err(Error::invalid(format!(
-                "bound functions nest at most {MAX_BINDING_DEPTH} deep"
+                "bound functions nest at most {MAX_BINDING_DEPTH} deep, and `{name}` is that deep \
+                 already; bind them side by side, to one caller"
             )));
         }
         let depth = self.depth.max(callee.depth + 1);

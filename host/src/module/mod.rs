@@ -23,10 +23,7 @@ pub use structure::Structure;
 use tensorpen_abi::signature::{self, Signature};
 pub use validation::validate;
 
-use crate::{
-    ContentHash, Error, ErrorKind, Limits, Result,
-    text::{listed, size},
-};
+use crate::{ContentHash, Error, ErrorKind, Limits, Result, limits::sizes, text::listed};
 
 /// The most that an attribute may take when encoded.
 pub const MAX_ATTR_BYTES: usize = 1 << 20;
@@ -48,7 +45,7 @@ pub fn check_size(len: u64, limits: &Limits) -> Result<()> {
     if len <= limits.module_size {
         return Ok(());
     }
-    let (len, limit) = (size(len), size(limits.module_size));
+    let [len, limit] = sizes(len, limits.module_size);
     Err(Error::limit(format_args!("the module has {len}, and may have {limit}"), "module_size"))
 }
 

@@ -38,7 +38,9 @@ impl Structure {
                 Payload::CustomSection(section) if section.name() == SIGNATURE_SECTION => {
                     if signatures.len() + section.data().len() > MAX_SIGNATURE_BYTES {
                         let most = size(MAX_SIGNATURE_BYTES);
-                        return Err(invalid_module(format!("the signatures take over {most}")));
+                        return Err(invalid_module(format!(
+                            "the signatures take over {most}; shorten their docs, or split the module"
+                        )));
                     }
                     signatures.extend(section.data());
                 }
@@ -165,7 +167,7 @@ fn check_count(count: usize, what: &str) -> Result<()> {
         return Ok(());
     }
     Err(invalid_module(format!(
-        "{count} {what} are more than the {MAX_NAMES} that a module may have"
+        "{count} {what} are more than the {MAX_NAMES} that a module may have; split it"
     )))
 }
 

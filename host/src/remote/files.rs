@@ -2,14 +2,20 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, text::size};
 
 const MAX_FILE: u64 = 16 << 20;
 
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_FILE).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
     read.map_err(|error| Error::io(format_args!("read {}", path.display()), error))?;
+    if bytes.len() as u64 > MAX_FILE {
+        let most = size(MAX_FILE);
+        let message =
+            format!("it has over {most}, the most for a file of settings; check its name");
+        return Err(Error::new(ErrorKind::InvalidFile, message).about(path.display()));
+    }
     decode(&bytes).map_err(|error| error.about(path.display()))
 }
 

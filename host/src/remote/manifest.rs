@@ -61,9 +61,12 @@ pub fn blobs(manifest: &pb::Manifest) -> Result<Vec<ContentHash>> {
             }
         }
     }
-    if hashes.len().max(bindings) > MAX_BINDINGS {
-        let message =
-            format!("a function may travel with at most {MAX_BINDINGS} parts or bindings");
+    let count = hashes.len().max(bindings);
+    if count > MAX_BINDINGS {
+        let message = format!(
+            "the function has {count} parts or bindings, and may travel with {MAX_BINDINGS}; bind \
+             fewer, larger tensors, or pass them as handles"
+        );
         return Err(Error::new(ErrorKind::LimitExceeded, message));
     }
     Ok(hashes)

@@ -6,7 +6,7 @@ use tensorpen_abi::{signature::Signature, status};
 use wasmtime::{Instance, ModuleExport, Store, TypedFunc, UpdateDeadline, WasmResults};
 
 use super::{
-    Control, Inputs, Operand, Policy, Surroundings, TenantShare,
+    Control, Inputs, Operand, Policy, Surroundings,
     engine::{Compiled, refused},
     failure,
     ids::Entry,
@@ -46,17 +46,7 @@ impl Sandbox {
         function: &Definition,
         compiled: Arc<Compiled>,
     ) -> Result<Box<Self>> {
-        let count = |share: &TenantShare| {
-            let message = || {
-                format!(
-                    "the tenant is at its quota on this worker, `instances` = {}; try again later, \
-                     or have the operator raise it",
-                    share.instances.limit()
-                )
-            };
-            share.instances.try_charge(1).ok_or_else(|| Error::new(ErrorKind::Busy, message()))
-        };
-        let _count = policy.share.as_ref().map(count).transpose()?;
+        let _count = policy.share.as_ref().map(|share| (share.take_instance)()).transpose()?;
         let state = State::new(policy.clone(), function.module.clone(), compiled)?;
         let mut store = Store::new(&policy.engine.wasmtime, state);
         store.limiter(|state| state);

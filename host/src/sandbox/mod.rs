@@ -62,6 +62,8 @@ pub struct TenantShare {
     pub memory: Arc<Budget>,
     /// Small guests would use up the process's mappings long before their memory.
     pub instances: Arc<Budget>,
+    /// Takes one of `instances`, or gives the worker's refusal.
+    pub take_instance: Arc<dyn Fn() -> crate::Result<crate::tensor::Charge> + Send + Sync>,
     /// The calls, other than nested ones, that are in a sandbox.
     pub running: Arc<Budget>,
 }

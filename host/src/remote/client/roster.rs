@@ -29,7 +29,7 @@ use crate::{
 /// What a worker spends on each device of its peers, for as long as the context lasts.
 const DEVICE_OVERHEAD: u64 = 1024;
 /// A worker takes in a cluster on its network thread, which these keep brief.
-const MAX_TASKS: usize = 1024;
+const MAX_TASKS: u64 = 1024;
 const MAX_DEVICES: u64 = 1 << 16;
 
 /// What all the links of one context share.
@@ -106,6 +106,8 @@ impl Roster {
     /// On the client: makes the context on each of the workers, or on none.
     pub fn join(&self, context: &Context, workers: &[(DeviceName, String)]) -> Result<()> {
         let _changing = self.changing.lock();
+        // Before any is dialed. Their devices are known only once they have answered.
+        check_tasks(self.members.lock().len() + workers.len())?;
         let mut joining = Vec::new();
         for (name, address) in workers {
             if context.core.devices.iter().any(|(_, device)| name.matches(&device.name)) {
@@ -127,7 +129,7 @@ impl Roster {
                 let task = Task { cpu_devices: session.cpu_devices, ..task.clone() };
                 self.add(context, name, link.clone(), task)?;
             }
-            check_size(self.members.lock().iter().map(|member| &member.task))?;
+            check_devices(self.members.lock().iter().map(|member| &member.task))?;
             context.core.check_open()
         };
         if let Err(error) = admit() {
@@ -169,6 +171,7 @@ impl Roster {
         if cluster.view <= self.membership.cluster.lock().view {
             return Ok(());
         }
+        check_tasks(cluster.tasks.len())?;
         let own = self.membership.own.as_ref().map(|own| &own.holder.task);
         let (mut peers, mut seen) = (Vec::new(), HashSet::new());
         for task in &cluster.tasks {
@@ -181,7 +184,7 @@ impl Roster {
             }
             peers.extend((Some(&task.name) != own).then_some((name, task)));
         }
-        check_size(&cluster.tasks)?;
+        check_devices(&cluster.tasks)?;
         let known: HashSet<Task> = self.members.lock().iter().map(|m| m.task.clone()).collect();
         let new: Vec<_> = peers.iter().filter(|(_, task)| !known.contains(task)).collect();
         let devices: u64 = new.iter().map(|(_, task)| u64::from(task.cpu_devices)).sum();
@@ -254,15 +257,21 @@ impl Roster {
     }
 }
 
-fn check_size<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Result<()> {
-    let count = |(tasks, devices), task: &Task| (tasks + 1, devices + u64::from(task.cpu_devices));
-    let (tasks, devices): (usize, u64) = tasks.into_iter().fold((0, 0), count);
-    if tasks <= MAX_TASKS && devices <= MAX_DEVICES {
+fn check_tasks(count: usize) -> Result<()> {
+    check_size(count as u64, MAX_TASKS, "workers")
+}
+
+fn check_devices<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Result<()> {
+    let count = tasks.into_iter().map(|task| u64::from(task.cpu_devices)).sum();
+    check_size(count, MAX_DEVICES, "devices")
+}
+
+fn check_size(count: u64, most: u64, what: &str) -> Result<()> {
+    if count <= most {
         return Ok(());
     }
     let message = format!(
-        "the cluster has {tasks} workers with {devices} devices, and a context may have \
-         {MAX_TASKS} with {MAX_DEVICES}; use several contexts"
+        "the cluster has {count} {what}, and a context may have {most}; use several contexts"
     );
     Err(Error::new(ErrorKind::LimitExceeded, message))
 }

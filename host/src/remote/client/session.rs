@@ -270,7 +270,7 @@ fn check_size(item: &Kind) -> Result<()> {
     let excess = if len > most {
         format!("take {len} bytes, and may take {most}")
     } else if len > MAX_PARTS && parts() > MAX_PARTS / 2 {
-        "are too many for one request".to_owned()
+        format!("have over {} parts, the most for one request", MAX_PARTS / 2)
     } else {
         return Ok(());
     };

@@ -170,8 +170,8 @@ impl TenantConfig {
         self
     }
 
-    /// Bounds the `memory`, `contexts`, `modules`, `calls`, `nested_calls` or `connections` that
-    /// it has at once.
+    /// Bounds the `memory`, `contexts`, `modules`, `calls`, `nested_calls`, `connections`,
+    /// `instances` or `buffers` that it has at once.
     pub fn quota(mut self, name: &str, value: &str) -> Result<Self> {
         self.quotas.set(name, value).map(|()| self)
     }

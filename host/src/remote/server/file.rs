@@ -101,6 +101,9 @@ impl WorkerConfig {
             file.error(error.span().map_or(0, |span| span.start), error.message().trim_end())
         });
         let read = parsed.and_then(|table| {
+            if table.get_ref().is_empty() {
+                tracing::warn!("{} holds no settings, and so no tenants", path.display());
+            }
             let value = &DeValue::Table(table.into_inner());
             Entry { file: &file, key: "", offset: 0, value }.table(self, WORKER)
         });

@@ -11,6 +11,8 @@ use hyper::body::Incoming;
 use parking_lot::Mutex;
 use tonic::{body::Body, codegen::BoxFuture, codegen::Service};
 
+#[path = "buffers.rs"]
+mod buffers;
 use super::{Caller, Server, lobby::Seat};
 use crate::{
     Error, ErrorKind, Result,
@@ -18,6 +20,7 @@ use crate::{
     sandbox::Signal,
     tensor::Charge,
 };
+use buffers::Metered;
 
 const HEALTH: &str = "/grpc.health.v1.Health/";
 const CACHE: &str = "/tensorpen.v1.Cache/";
@@ -154,9 +157,11 @@ impl hyper::service::Service<Request<Incoming>> for Gate {
         }
         match outcome {
             Ok(caller) => {
+                let quotas = caller.as_ref().map(|caller| caller.tenant.quotas.clone());
                 if let Some(caller) = caller {
                     request.extensions_mut().insert(caller);
                 }
+                let request = request.map(|body| Metered::new(body, quotas));
                 Box::pin(visit.server.routes.clone().call(request))
             }
             Err(error) => Box::pin(std::future::ready(Ok(status(error).into_http()))),

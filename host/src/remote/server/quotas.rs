@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use tensorpen_proto::MAX_MESSAGE;
+
 use crate::{
     Error, ErrorKind, Result,
     limits::parse,
     sandbox::{Signal, TenantShare},
     tensor::{Budget, Charge},
-    text::listed,
+    text::{listed, size},
 };
 
 /// Each quota's name and default.
-const QUOTAS: [(&str, u64); 7] = [
+const QUOTAS: [(&str, u64); 8] = [
     ("memory", u64::MAX),
     ("contexts", 4096),
     ("modules", 1024),
@@ -21,6 +23,7 @@ const QUOTAS: [(&str, u64); 7] = [
     ("connections", 10_000),
     // Half of what Linux lets a process map by default.
     ("instances", 2048),
+    ("buffers", 4 << 30),
 ];
 
 /// The quotas that an operator has set, in the order of [`QUOTAS`].
@@ -33,10 +36,18 @@ impl QuotaSettings {
             let known = listed(QUOTAS.map(|(name, _)| name));
             Error::invalid(format!("no quota is named `{name}`; there are: {known}"))
         })?;
-        self.0[index] = Some(match name {
-            "memory" => parse::<u64>(name, value)?,
+        let most = match name {
+            "memory" | "buffers" => parse::<u64>(name, value)?,
             _ => parse::<usize>(name, value)? as u64,
-        });
+        };
+        // A client would send a message that can never fit for ever.
+        if name == "buffers" && most < MAX_MESSAGE as u64 {
+            let least = size(MAX_MESSAGE);
+            return Err(Error::invalid(format!(
+                "`buffers` must be at least {least}, a whole message"
+            )));
+        }
+        self.0[index] = Some(most);
         Ok(())
     }
 
@@ -55,12 +66,13 @@ pub struct Quotas {
     pub nested_calls: Arc<Budget>,
     pub connections: Arc<Budget>,
     instances: Arc<Budget>,
+    buffers: Arc<Budget>,
     running: Arc<Budget>,
 }
 
 impl Quotas {
     pub fn new(tenant: Arc<str>, draining: Arc<Signal>) -> Self {
-        let [memory, contexts, modules, calls, nested_calls, connections, instances] =
+        let [memory, contexts, modules, calls, nested_calls, connections, instances, buffers] =
             QUOTAS.map(|(_, limit)| Budget::new(limit));
         let running = Budget::new(u64::MAX);
         Self {
@@ -73,14 +85,17 @@ impl Quotas {
             nested_calls,
             connections,
             instances,
+            buffers,
             running,
         }
     }
 
-    pub fn share(&self) -> TenantShare {
+    pub fn share(self: &Arc<Self>) -> TenantShare {
         let [memory, instances, running] =
             [&self.memory, &self.instances, &self.running].map(Arc::clone);
-        TenantShare { memory, instances, running }
+        let own = self.clone();
+        let take_instance = Arc::new(move || own.take(&own.instances, "instances"));
+        TenantShare { memory, instances, take_instance, running }
     }
 
     /// Those that wait for arguments, variables, compiled code or a sandbox.
@@ -89,9 +104,16 @@ impl Quotas {
     }
 
     fn all(&self) -> impl Iterator<Item = (&'static str, &Arc<Budget>)> {
-        let Self { memory, contexts, modules, calls, nested_calls, connections, instances, .. } =
-            self;
-        let budgets = [memory, contexts, modules, calls, nested_calls, connections, instances];
+        let budgets = [
+            &self.memory,
+            &self.contexts,
+            &self.modules,
+            &self.calls,
+            &self.nested_calls,
+            &self.connections,
+            &self.instances,
+            &self.buffers,
+        ];
         QUOTAS.map(|(name, _)| name).into_iter().zip(budgets)
     }
 
@@ -117,6 +139,13 @@ impl Quotas {
 
     pub fn connection(&self) -> Result<Charge> {
         self.take(&self.connections, "connections")
+    }
+
+    pub fn buffer(&self, bytes: u64) -> Result<Charge> {
+        self.buffers.try_charge(bytes).ok_or_else(|| {
+            let remedy = format!("send this message of {bytes} bytes later");
+            self.refusal(ErrorKind::Busy, &self.buffers, "buffers", &remedy)
+        })
     }
 
     pub fn context(&self) -> Result<Charge> {

@@ -25,12 +25,22 @@ const STALL: Duration = Duration::from_secs(60);
 
 async fn next<M>(messages: &mut Streaming<M>) -> Result<Option<M>> {
     match tokio::time::timeout(STALL, messages.message()).await {
-        Ok(message) => message
-            .map_err(|status| Error::invalid(format!("the stream broke: {}", status.message()))),
-        Err(_) => {
-            Err(Error::new(ErrorKind::DeadlineExceeded, format!("nothing came for {STALL:?}")))
-        }
+        Ok(message) => message.map_err(|status| {
+            over_quota(&status).unwrap_or_else(|| {
+                Error::invalid(format!("the stream broke: {}", status.message()))
+            })
+        }),
+        Err(_) => Err(Error::new(
+            ErrorKind::DeadlineExceeded,
+            format!("nothing came for {STALL:?}; send it again, without long pauses"),
+        )),
     }
+}
+
+/// The error, if a stream failed because its tenant has no room for the next message.
+pub fn over_quota(status: &tonic::Status) -> Option<Error> {
+    let is_busy = status.metadata().get(pb::KIND_METADATA)? == ErrorKind::Busy.name();
+    is_busy.then(|| Error::new(ErrorKind::Busy, status.message()))
 }
 
 pub async fn first<M>(messages: &mut Streaming<M>) -> Result<M> {

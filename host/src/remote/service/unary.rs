@@ -13,11 +13,11 @@ use tonic::metadata::MetadataMap;
 use super::{Holdings, receiving, run, shelf::Refusal};
 use crate::{
     Error, ErrorKind,
+    limits::sizes,
     remote::{server::Tenant, transfer, wire},
     runtime::{Ending, Served},
     sandbox::Control,
     tensor::Charged,
-    text::size,
 };
 
 struct CancelOnDrop(Arc<Control>);
@@ -94,7 +94,7 @@ pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallR
     let results = results?.into_iter().map(whole).collect();
     let response = pb::CallResponse { results, usage: Some(usage), function_hash };
     if response.encoded_len() > MAX_MESSAGE {
-        let (len, most) = (size(response.encoded_len()), size(MAX_MESSAGE));
+        let [len, most] = sizes(response.encoded_len() as u64, MAX_MESSAGE as u64);
         let message = format!("the results take {len}, and Call can give {most}; use a context");
         return Err(Error::new(ErrorKind::LimitExceeded, message).into());
     }

@@ -22,6 +22,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// Long copies check the deadline after this many bytes.
 const COPY_STEP: usize = 16 << 20;
+/// The bytes in the name of a callee, a parameter, an attribute or a device.
+const MAX_NAME: usize = 1024;
 
 type Host<'a, 'b> = &'a mut Caller<'b, State>;
 
@@ -166,10 +168,14 @@ impl<'a> Guest<'a> {
     /// A name of a parameter, callee or device.
     fn name(&self, ptr: u32, len: u32) -> Result<String> {
         let bytes = self.bytes(ptr as usize, len as usize)?;
-        let name = Some(bytes)
-            .filter(|bytes| bytes.len() <= 1024)
-            .and_then(|bytes| str::from_utf8(bytes).ok());
-        name.map(str::to_owned).ok_or_else(|| Error::misuse("a name is not short UTF-8 text"))
+        if bytes.len() > MAX_NAME {
+            return Err(Error::misuse(format!(
+                "a name has {len} bytes, and may have {MAX_NAME}; check its length"
+            )));
+        }
+        str::from_utf8(bytes)
+            .map(str::to_owned)
+            .map_err(|_| Error::misuse("a name is not UTF-8 text"))
     }
 
     fn shape<'s>(

@@ -5,6 +5,7 @@ use tensorpen_abi::status;
 use super::{Guest, Host};
 use crate::{
     AttrType, AttrValue, Error, ErrorKind, Result,
+    module::MAX_ATTR_BYTES,
     sandbox::{Operand, ids::Entry, state::Failure},
 };
 
@@ -51,8 +52,10 @@ pub(super) fn call_attr(
 ) -> Result<()> {
     let guest = Guest::new(caller)?;
     let (name, bytes) = (guest.name(name_ptr, name_len)?, guest.bytes(ptr as usize, len as usize)?);
-    if bytes.len() > crate::module::MAX_ATTR_BYTES {
-        return Err(Error::misuse(format!("attribute `{name}` is too long; pass it as a tensor")));
+    if bytes.len() > MAX_ATTR_BYTES {
+        return Err(Error::misuse(format!(
+            "attribute `{name}` has {len} bytes, and may have {MAX_ATTR_BYTES}; pass it as a tensor"
+        )));
     }
     let value = AttrType::from_code(ty).and_then(|ty| AttrValue::decode(ty, bytes));
     let value = value

@@ -43,7 +43,9 @@ pub fn parse_interface(json: &str) -> Result<Signature, String> {
         return Err(format!("{name:?} cannot name a function"));
     }
     if params.len().max(results.len()).max(callees.len()) > MAX_ITEMS {
-        return Err(format!("it has more than {MAX_ITEMS} inputs, outputs or custom operators"));
+        return Err(format!(
+            "it has more than {MAX_ITEMS} inputs, outputs or custom operators; split it"
+        ));
     }
     let mut seen = HashSet::new();
     for name in params.iter().map(|param| &param.name).chain(&callees) {
@@ -63,7 +65,7 @@ fn check_length(name: &str) -> Result<(), String> {
     if (1..=MAX_NAME).contains(&name.len()) {
         return Ok(());
     }
-    Err(format!("a name has from 1 to {MAX_NAME} bytes, unlike `{name:.100}`"))
+    Err(format!("a name has from 1 to {MAX_NAME} bytes, unlike `{name:.100}`; rename it"))
 }
 
 impl ParamEntry {

@@ -13,6 +13,9 @@ pub use shape::{Dim, ShapePattern};
 
 use crate::{AttrType, AttrValue, DType};
 
+/// The bytes in a name.
+const MAX_NAME: usize = 256;
+
 /// The declaration of one function. It prints as `score(x: f32[n, d], k: int = 1) -> y: f32[n]`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -215,7 +218,7 @@ impl fmt::Display for Attr {
 /// Whether `text` can name a function, a parameter, an attribute or a dimension.
 pub fn is_name(text: &str) -> bool {
     let mut chars = text.chars();
-    text.len() <= 256
+    text.len() <= MAX_NAME
         && chars.next().is_some_and(|first| first.is_alphabetic() || first == '_')
         && chars.all(|char| char.is_alphanumeric() || char == '_')
 }

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Access, Attr, DTypePattern, Param, ParamKind, ShapePattern, Signature, check_device_name,
-    is_name,
+    Access, Attr, DTypePattern, MAX_NAME, Param, ParamKind, ShapePattern, Signature,
+    check_device_name, is_name,
 };
 use crate::{AttrType, AttrValue, DType, VERSION};
 
@@ -82,7 +82,7 @@ pub fn parse_section(section: &[u8]) -> Result<Vec<Signature>, String> {
             Some(role) => return Err(unknown("role", role)),
         }
         if names.len() > MAX_ITEMS {
-            return Err(format!("a module has at most {MAX_ITEMS} functions"));
+            return Err(format!("a module has at most {MAX_ITEMS} functions; split it"));
         }
     }
     functions.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
@@ -243,6 +243,10 @@ fn attr_value(ty: AttrType, json: &Value) -> Option<AttrValue> {
 fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
     let mut seen = HashSet::new();
     for name in names {
+        if name.len() > MAX_NAME {
+            let len = name.len();
+            return Err(format!("a name has {len} bytes, and may have {MAX_NAME}; shorten it"));
+        }
         if !is_name(name) {
             return Err(format!("{name:?} is not a name: use letters, digits and `_`"));
         }
@@ -250,7 +254,10 @@ fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), St
             return Err(format!("the name `{name}` is used twice"));
         }
         if seen.len() > MAX_ITEMS {
-            return Err(format!("it has more than {MAX_ITEMS} parameters or results"));
+            return Err(format!(
+                "it has more than {MAX_ITEMS} parameters, attributes and callees, or results; use \
+                 a list"
+            ));
         }
     }
     Ok(())

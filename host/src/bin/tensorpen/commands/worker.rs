@@ -54,7 +54,8 @@ pub struct WorkerArgs {
     #[arg(long, value_name = "FOLDER", conflicts_with = "no_cache")]
     cache_dir: Option<PathBuf>,
 
-    /// Bound each tenant's memory, contexts, modules, calls, nested_calls or connections
+    /// Bound each tenant's memory, contexts, modules, calls, nested_calls, connections, instances
+    /// or buffers
     #[arg(long = "quota", value_name = "NAME=VALUE", value_parser = quota)]
     quotas: Vec<(String, String)>,
 

@@ -155,7 +155,8 @@ fn raw_file(path: &Path) -> Result<Value> {
     let fits = file.metadata().map_err(cannot_read)?.len() < most
         && (file.take(most).read_to_end(&mut bytes).map_err(cannot_read)? as u64) < most;
     if !fits {
-        let message = format!("{} is larger than a function's memory can be", path.display());
+        let (path, most) = (path.display(), bytesize::ByteSize(most));
+        let message = format!("{path} does not fit a function's memory of {most}; split it");
         return Err(Failure::new(ErrorKind::LimitExceeded, message));
     }
     byte_string(&bytes)
