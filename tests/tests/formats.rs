@@ -15,7 +15,8 @@ use std::{
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use tensorpen::{
-    DType, ErrorKind, Tensor, check_writable, describe_tensors, read_tensors, write_tensors,
+    DType, ErrorKind, Tensor, describe_tensors, internal::check_writable, read_tensors,
+    write_tensors,
 };
 use tensorpen_tests::{Run, reference, scratch};
 

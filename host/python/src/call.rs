@@ -7,7 +7,10 @@ use pyo3::{
     pybacked::PyBackedStr,
     types::{PyDict, PyList},
 };
-use tensorpen::{CopyPolicy, Function, Limits, Outputs, Result};
+use tensorpen::{
+    CopyPolicy, Function, Limits, Outputs, Result,
+    internal::{CancelOnDrop, start_here},
+};
 
 use crate::{
     attrs,
@@ -100,14 +103,6 @@ async fn under<T>(
     poll_fn(|waker| context.with_copy_policy(policy, || work.as_mut().poll(waker))).await
 }
 
-struct CancelOnDrop<'a>(&'a Outputs);
-
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
 fn handles(outputs: Outputs, shared: &Arc<Shared>) -> Result<Vec<Handle>> {
     Ok(outputs.into_vec()?.into_iter().map(|handle| Handle::new(handle, shared)).collect())
 }
@@ -124,7 +119,7 @@ pub fn run(
     let has_list = function.signature().results.last().is_some_and(|last| last.list);
     shared.begin(inputs.py(), async move {
         let submit = async {
-            if own.is_async { Box::pin(call.run_async()).await } else { call.start_here() }
+            if own.is_async { Box::pin(call.run_async()).await } else { start_here(call) }
         };
         let outputs = under(policy, &own, submit).await?;
         if has_list || !own.is_async {

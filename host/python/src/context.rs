@@ -4,7 +4,10 @@ use std::{path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 use pyo3::{IntoPyObjectExt, prelude::*, pybacked::PyBackedBytes};
-use tensorpen::{Error, ErrorKind, Result};
+use tensorpen::{
+    Error, ErrorKind, Result,
+    internal::{load_bytes_until, load_until},
+};
 
 use crate::{
     buffers::tensor_of,
@@ -172,7 +175,7 @@ impl Context {
 
     fn load(&self, py: Python<'_>, path: PathBuf) -> Eventual {
         self.0.get()?.aside_until(py, move |context, shared, stop| {
-            Ok(Function::new(context.load_until(&path, stop)?, shared))
+            Ok(Function::new(load_until(context, &path, stop)?, shared))
         })
     }
 
@@ -184,7 +187,7 @@ impl Context {
     ) -> Eventual {
         self.0.get()?.aside_until(py, move |context, shared, stop| {
             let external: Vec<_> = external.iter().map(|(at, data)| (&**at, &**data)).collect();
-            Ok(Function::new(context.load_bytes_until(&model, &external, stop)?, shared))
+            Ok(Function::new(load_bytes_until(context, &model, &external, stop)?, shared))
         })
     }
 

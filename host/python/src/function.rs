@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pyo3::{prelude::*, types::PyList};
-use tensorpen::Part;
+use tensorpen::{Part, internal::model_parts};
 
 use crate::{
     attrs,
@@ -87,7 +87,7 @@ impl Function {
     }
 
     fn model_parts(&self) -> Outcome<Option<(String, Tensor, Tensor)>> {
-        let parts = self.0.get()?.0.model_parts();
+        let parts = model_parts(&self.0.get()?.0);
         Ok(parts.map(|(interface, plan, weights)| (interface, plan.into(), weights.into())))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pyo3::{IntoPyObjectExt, prelude::*};
-use tensorpen::{Arg, TensorHandle};
+use tensorpen::{Arg, TensorHandle, internal::known_dtype};
 
 use crate::{
     buffers::{Tensor, tensor_of},
@@ -44,7 +44,7 @@ impl Handle {
 
     fn dtype(&self, py: Python<'_>) -> Eventual {
         let (handle, shared) = self.0.get()?;
-        if let Some(dtype) = handle.known_dtype() {
+        if let Some(dtype) = known_dtype(handle) {
             return Ok(dtype.code().into_py_any(py)?);
         }
         let handle = handle.clone();

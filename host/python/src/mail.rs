@@ -13,7 +13,7 @@ use pyo3::{
     prelude::*,
     types::{IntoPyDict, PyDict},
 };
-use tensorpen::{CallRecord, Transfer, printable};
+use tensorpen::{CallRecord, Transfer, internal::printable};
 
 use crate::{errors::word, process::Owned};
 

@@ -2,7 +2,8 @@
 
 use pyo3::{prelude::*, types::PyTuple};
 use tensorpen::{
-    DType, printable,
+    DType,
+    internal::printable,
     signature::{self as declared, DTypePattern, ParamKind},
 };
 
@@ -17,7 +18,7 @@ pub struct Signature<'py> {
     results: Vec<Param<'py>>,
     callees: Vec<String>,
     init: Option<Bound<'py, PyAny>>,
-    text: String,
+    _text: String,
 }
 
 #[derive(IntoPyObject)]
@@ -31,7 +32,7 @@ struct Param<'py> {
     optional: bool,
     is_list: bool,
     device: Option<String>,
-    text: String,
+    _text: String,
 }
 
 #[derive(IntoPyObject)]
@@ -60,7 +61,7 @@ pub fn describe<'py>(py: Python<'py>, signature: &declared::Signature) -> PyResu
         results: params(&signature.results)?,
         callees: signature.callees.clone(),
         init: signature.init.as_deref().map(init).transpose()?,
-        text: printable(&signature.to_string()).into_owned(),
+        _text: printable(&signature.to_string()).into_owned(),
     })
 }
 
@@ -83,6 +84,6 @@ fn describe_param<'py>(py: Python<'py>, param: &declared::Param) -> PyResult<Par
         optional: param.optional,
         is_list: param.list,
         device: param.device.clone(),
-        text: param.to_string(),
+        _text: param.to_string(),
     })
 }

@@ -1,4 +1,9 @@
-"""Runs untrusted tensor code at full speed, in WebAssembly sandboxes, here or on workers."""
+"""Runs untrusted tensor code at full speed, in WebAssembly sandboxes, here or on workers.
+
+Later releases keep the names in `__all__`, here and in `tensorpen.ray` and `tensorpen.backend`, and
+their members that do not start with `_`. Functions, handles, records and the like come from a
+`Context`: their constructors are not for users, and may change.
+"""
 
 from ._context import Context
 from ._errors import (

@@ -125,7 +125,7 @@ class Function:
 
     def parts(self) -> list[Part]:
         """What a worker needs to run it: itself, its callees, their modules and bound tensors."""
-        return [Part(*fields) for fields in self._native.parts()]
+        return [Part(kind=k, hash=h, name=n, size=s) for k, h, n, s in self._native.parts()]
 
     def options(
         self,

@@ -115,14 +115,17 @@ class Operand(ABC):
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes in the elements."""
         return self.size * self.dtype.itemsize
 
     @property
@@ -153,6 +156,7 @@ class Operand(ABC):
         return self.numpy().item()
 
     def tolist(self) -> Any:
+        """The elements, as nested lists of Python's numbers."""
         return self.numpy().tolist()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -34,7 +34,7 @@ class CallRecord:
     """How many earlier bytes of the log were dropped."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Transfer:
     """How far a module or a large tensor has got on its way to or from a worker."""
 
@@ -46,7 +46,7 @@ class Transfer:
     total: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Part:
     """One thing that travels with a function."""
 

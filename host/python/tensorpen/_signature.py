@@ -21,14 +21,16 @@ class Param:
     dtype_variable: str | None
     """Those that have the same one must have the same dtype."""
     shape: str
+    """The shapes that it admits, such as `[n, 3]`."""
     optional: bool
     is_list: bool
+    """Whether it holds any number of values."""
     device: str | None
     """Where a result lands, if it says so."""
-    text: str = field(repr=False)
+    _text: str = field(repr=False)
 
     def __str__(self) -> str:
-        return self.text
+        return self._text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,9 @@ class Attr:
     type: str
     """`int`, `float`, `bool` or `string`, with an `s` after it for a list."""
     default: Any
+    """Its value when a call gives none, or `None`."""
     optional: bool
+    """Whether it may have no value at all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +56,13 @@ class Signature:
     attrs: tuple[Attr, ...]
     results: tuple[Param, ...]
     callees: tuple[str, ...]
+    """The slots for the functions that it may call."""
     init: "Signature | None"
     """What runs once in each instance, on arguments that were bound."""
-    text: str = field(repr=False)
+    _text: str = field(repr=False)
 
     def __str__(self) -> str:
-        return self.text
+        return self._text
 
 
 def from_fields(fields: dict[str, Any]) -> Signature:
@@ -87,7 +92,7 @@ def for_inspect(signature: Signature, bound: Container[str]) -> inspect.Signatur
     for param in reversed([param for param in signature.params if param.name not in bound]):
         may_default &= param.optional or param.is_list
         default = (() if param.is_list else None) if may_default else empty
-        annotation = param.text.partition(": ")[2]
+        annotation = str(param).partition(": ")[2]
         found.append((param.name, kinds.POSITIONAL_OR_KEYWORD, default, annotation))  # type: ignore[arg-type]
     try:
         parameters = [kinds(spelled(n), k, default=d, annotation=a) for n, k, d, a in found[::-1]]

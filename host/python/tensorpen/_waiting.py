@@ -58,8 +58,11 @@ class Courier:
         for warning in warnings:
             log.warning("%s", warning)
         if self._on_transfer is not None:
-            for progress in transfers:
-                _tell(self._on_transfer, Transfer(*progress))
+            for number, address, is_upload, done, total in transfers:
+                transfer = Transfer(
+                    id=number, address=address, is_upload=is_upload, done=done, total=total
+                )
+                _tell(self._on_transfer, transfer)
         for fields in records:
             record = CallRecord(**fields)
             # A nested call's log is part of its caller's.

@@ -8,14 +8,39 @@ use crate::{ContentHash, DType, Error, ErrorKind, Result};
 /// One thing that travels with a function, from [`Function::parts`](crate::Function::parts).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Part {
-    /// The function itself, which is the entry, or one that it can reach.
-    Function { hash: ContentHash, name: String, module: ContentHash, is_entry: bool },
-    /// A module, with the bytes in its binary.
-    Module { hash: ContentHash, size: u64 },
-    /// A bound tensor, with the bytes in its elements.
-    Tensor { hash: ContentHash, dtype: DType, shape: Vec<usize>, size: u64 },
+    /// The function itself, or one that it can reach.
+    #[non_exhaustive]
+    Function {
+        /// It covers the module, the name and what is bound.
+        hash: ContentHash,
+        /// Its name.
+        name: String,
+        /// The hash of its module.
+        module: ContentHash,
+        /// Whether it is the function itself.
+        is_entry: bool,
+    },
+    /// A module.
+    #[non_exhaustive]
+    Module {
+        /// The SHA-256 hash of its binary.
+        hash: ContentHash,
+        /// The bytes in its binary.
+        size: u64,
+    },
+    /// A bound tensor.
+    #[non_exhaustive]
+    Tensor {
+        /// It covers the dtype, the shape and the elements.
+        hash: ContentHash,
+        /// The type of its elements.
+        dtype: DType,
+        /// The size of each dimension.
+        shape: Vec<usize>,
+        /// The bytes in its elements.
+        size: u64,
+    },
 }
 
 /// An entry and the functions that are bound to it, directly or not. Each is there once, after

@@ -6,8 +6,9 @@ use tensorpen_proto::{self as pb, admin_client::AdminClient};
 
 use super::dial::{self, Lane};
 use crate::{
-    ContextBuilder, Error, Result, printable,
+    ContextBuilder, Error, Result,
     sandbox::{ThreadsLease, block_on},
+    text::printable,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);

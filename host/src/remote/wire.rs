@@ -10,7 +10,7 @@ use tonic::{Code, Status, metadata::MetadataValue};
 
 use crate::{
     AttrValue, Call, CallRecord, ContentHash, DType, DeviceName, Error, ErrorKind, Function,
-    Result, Tensor, Usage, printable, runtime::Operation, tensor::byte_len,
+    Result, Tensor, Usage, runtime::Operation, tensor::byte_len, text::printable,
 };
 
 /// Other gRPC clients refuse headers of about twice this size.

@@ -11,7 +11,8 @@ use crate::{AttrValue, Error, Result, sandbox::block_on};
 #[must_use = "nothing happens until the call is run"]
 pub struct Call(Request);
 
-pub(super) struct CancelOnDrop<'a>(pub &'a Outputs);
+/// Cancels a call, unless it has ended, when the wait for it is given up.
+pub struct CancelOnDrop<'a>(pub &'a Outputs);
 
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
@@ -138,9 +139,7 @@ impl Call {
         submission::submit(self.0, Start::InPool)
     }
 
-    /// As [`start`](Self::start), for a caller that will wait at once. The call runs on this thread
-    /// for up to one time slice, so a short one has ended when this returns.
-    pub fn start_here(self) -> Result<Outputs> {
+    pub(crate) fn start_here(self) -> Result<Outputs> {
         Ok(submission::admit_now(self.0, Start::Here)?.launch_briefly())
     }
 

@@ -78,8 +78,7 @@ impl TensorHandle {
         self.0.device
     }
 
-    /// The type of the elements, if that is known without waiting.
-    pub fn known_dtype(&self) -> Option<DType> {
+    pub(crate) fn known_dtype(&self) -> Option<DType> {
         self.0.dtype.or_else(|| self.0.value.peek(|value| value.as_ref().ok().map(Value::dtype))?)
     }
 

@@ -91,11 +91,6 @@ impl Module {
         &self.registration.code
     }
 
-    /// The bytes in the binary.
-    pub fn size(&self) -> usize {
-        self.registration.code.wasm.len()
-    }
-
     /// The module in the binary format.
     pub fn binary(&self) -> &[u8] {
         &self.registration.code.wasm
@@ -228,7 +223,8 @@ impl Context {
         ))
     }
 
-    /// A module that comes with tensorpen: `ops` or `examples`.
+    /// A module that comes with tensorpen: `ops` or `examples`. There is also `onnx`, whose
+    /// functions are only for [`load`](Self::load) to call, and may change.
     pub fn builtin(&self, name: &str) -> Result<Module> {
         let Some(&(name, embedded)) = BUILTINS.iter().find(|(known, _)| *known == name) else {
             let known = listed(BUILTINS.iter().map(|(name, _)| name));

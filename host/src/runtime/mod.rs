@@ -35,7 +35,7 @@ use std::sync::{Arc, atomic::AtomicU64};
 
 pub use arguments::Arg;
 pub use builder::ContextBuilder;
-pub use call::Call;
+pub use call::{Call, CancelOnDrop};
 pub use compile_cache::{CacheEntry, CompileCache};
 pub use context::Context;
 pub(crate) use device::{

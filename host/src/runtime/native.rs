@@ -6,6 +6,8 @@ use std::{
     time::Instant,
 };
 
+use tensorpen_abi::signature::{Signature, parse_section};
+
 use super::{
     Argument, Core, Fallback, FallbackCall, Function, Loan, Value,
     function::{Body, Callable},
@@ -13,7 +15,6 @@ use super::{
 use crate::{
     AttrValue, ContentHash, Error, ErrorKind, Result, Tensor, Usage,
     sandbox::{Control, GuestVariable, Write},
-    signature::{Signature, parse_section},
     tensor::{Account, Charged},
 };
 

@@ -2,19 +2,36 @@ use half::{bf16, f16};
 
 use crate::DType;
 
-/// A Rust type that a tensor's elements can have.
-pub trait Element: sealed::Plain {
+/// A Rust type that a tensor's elements can have. No other crate can implement it.
+pub trait Element: sealed::Plain + Copy + Send + Sync + 'static {
     /// The dtype that stands for this type.
     const DTYPE: DType;
 }
 
 mod sealed {
-    pub trait Plain: bytemuck::NoUninit + bytemuck::CheckedBitPattern + Send + Sync {}
+    /// With bytemuck's traits as bounds instead, users could come to rely on them.
+    pub trait Plain: Sized {
+        #[doc(hidden)]
+        fn bytes_of(elements: &[Self]) -> &[u8];
+        #[doc(hidden)]
+        fn elements_of(bytes: &[u8]) -> Option<&[Self]>;
+    }
 }
 
 macro_rules! elements {
     ($($ty:ty => $dtype:ident),*) => {$(
-        impl sealed::Plain for $ty {}
+        impl sealed::Plain for $ty {
+            #[inline]
+            fn bytes_of(elements: &[Self]) -> &[u8] {
+                bytemuck::cast_slice(elements)
+            }
+
+            #[inline]
+            fn elements_of(bytes: &[u8]) -> Option<&[Self]> {
+                bytemuck::checked::try_cast_slice(bytes).ok()
+            }
+        }
+
         impl Element for $ty {
             const DTYPE: DType = DType::$dtype;
         }

@@ -121,7 +121,7 @@ pub(crate) fn normalize(dtype: DType, bytes: &mut [u8]) {
 impl Tensor {
     /// A tensor of these elements.
     pub fn from_slice<T: Element>(shape: &[usize], elements: &[T]) -> Result<Self> {
-        Self::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(elements))
+        Self::from_bytes(T::DTYPE, shape, T::bytes_of(elements))
     }
 
     /// A tensor of these little-endian elements.
@@ -145,7 +145,7 @@ impl Tensor {
     ) -> Result<Self> {
         let mut draft = Draft::zeroed(T::DTYPE, shape)?;
         for (index, bytes) in draft.bytes_mut().chunks_exact_mut(size_of::<T>()).enumerate() {
-            bytes.copy_from_slice(bytemuck::bytes_of(&element(index)));
+            bytes.copy_from_slice(T::bytes_of(&[element(index)]));
         }
         Ok(draft.finish())
     }
@@ -184,8 +184,8 @@ impl Tensor {
                 T::DTYPE
             )));
         }
-        bytemuck::checked::try_cast_slice(self.as_bytes())
-            .map_err(|e| Error::internal(e.to_string()))
+        T::elements_of(self.as_bytes())
+            .ok_or_else(|| Error::internal("a tensor's bytes are not elements of its dtype"))
     }
 
     pub(crate) fn storage(&self) -> &Storage {

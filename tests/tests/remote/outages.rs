@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tensorpen::{Context, ErrorKind, Worker};
+use tensorpen::{Context, ErrorKind, Worker, WorkerConfig};
 use tensorpen_tests::{Place, Proxy, WorkerProcess, cache_dir, signal};
 
 use crate::{
@@ -158,7 +158,8 @@ fn an_address_without_a_worker_is_named() {
 
 #[test]
 fn an_embedded_worker_serves_until_it_is_dropped() {
-    let worker = Worker::listen("127.0.0.5:0", Context::builder().cache_dir(cache_dir())).unwrap();
+    let config = WorkerConfig::new(Context::builder().cache_dir(cache_dir()));
+    let worker = Worker::start(&config.listen("127.0.0.5:0")).unwrap();
     let address = format!("http://{}", worker.address());
     let context = Context::builder().workers([address]).build().unwrap();
     let negate = || context.op("Neg").unwrap().call().device("/job:worker").arg(int(2));

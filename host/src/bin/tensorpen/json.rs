@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json, ser::Formatter};
-use tensorpen::{AttrValue, CallRecord, Tensor, printable};
+use tensorpen::{AttrValue, CallRecord, Tensor, internal::printable};
 
 use crate::{
     console,

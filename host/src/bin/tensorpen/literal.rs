@@ -1,13 +1,11 @@
 //! Values that are typed on the command line, such as `2.5` and `[[1, 2], [3, 4]]`.
 
-use tensorpen::{AttrType, AttrValue, DType, Tensor};
+use tensorpen::{AttrType, AttrValue, DType, Tensor, internal::MAX_RANK};
 
 use crate::{
     failure::{Failure, Result},
     number::{is_signed_int, parse_float},
 };
-
-const MAX_RANK: usize = 64;
 
 /// The narrowest sort of element that holds a value.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

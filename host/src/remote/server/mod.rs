@@ -41,7 +41,7 @@ use self::{
 };
 use super::{cache::CacheService, dial::Dialer};
 use crate::{
-    Context, ContextBuilder, Error, Result,
+    Context, Error, Result,
     sandbox::{Signal, Threads, block_on},
     tensor::Budget,
 };
@@ -81,12 +81,6 @@ struct Server {
 }
 
 impl Worker {
-    /// Starts a worker with one tenant, at an address of loopback such as `127.0.0.1:7070`. Each
-    /// client gets a context of its own, with the limits, devices and folders of `settings`.
-    pub fn listen(address: &str, settings: ContextBuilder) -> Result<Self> {
-        Self::start(&WorkerConfig::new(settings).listen(address))
-    }
-
     /// Starts a worker. It refuses to listen beyond loopback unless it has TLS, and tokens or
     /// client certificates, or is [`insecure`](WorkerConfig::insecure).
     pub fn start(config: &WorkerConfig) -> Result<Self> {

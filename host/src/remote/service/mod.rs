@@ -101,18 +101,21 @@ impl worker_server::Worker for Service {
         reply(hosted.map(|hosted| hosted.description(self.incarnation, &caller.tenant.quotas)))
     }
 
-    async fn keep_alive(&self, request: Request<pb::ContextRef>) -> Reply<pb::Empty> {
+    async fn keep_alive(&self, request: Request<pb::ContextRef>) -> Reply<pb::KeepAliveResponse> {
         let (caller, context) = parts(request)?;
-        reply(self.renew(&caller, Some(context)).map(|_| pb::Empty {}))
+        reply(self.renew(&caller, Some(context)).map(|_| pb::KeepAliveResponse {}))
     }
 
-    async fn close_context(&self, request: Request<pb::ContextRef>) -> Reply<pb::Empty> {
+    async fn close_context(
+        &self,
+        request: Request<pb::ContextRef>,
+    ) -> Reply<pb::CloseContextResponse> {
         let (caller, context) = parts(request)?;
         let id = context.id;
         if self.find(&caller, Some(context)).is_ok() {
             caller.tenant.holdings.close_context(id);
         }
-        Ok(Response::new(pb::Empty {}))
+        Ok(Response::new(pb::CloseContextResponse {}))
     }
 
     async fn enqueue(
@@ -129,7 +132,10 @@ impl worker_server::Worker for Service {
         reply(opening.await)
     }
 
-    async fn upload(&self, request: Request<Streaming<pb::UploadRequest>>) -> Reply<pb::Empty> {
+    async fn upload(
+        &self,
+        request: Request<Streaming<pb::UploadRequest>>,
+    ) -> Reply<pb::UploadResponse> {
         let (caller, mut messages) = parts(request)?;
         let storing = async {
             let first = first(&mut messages).await?;
@@ -137,7 +143,7 @@ impl worker_server::Worker for Service {
             let hosted = self.renew(&caller, header.context.take())?;
             receiving::upload(&hosted, header, first.chunk, messages).await
         };
-        reply(storing.await.map(|()| pb::Empty {}))
+        reply(storing.await.map(|()| pb::UploadResponse {}))
     }
 
     async fn download(&self, request: Request<pb::DownloadRequest>) -> Reply<Self::DownloadStream> {

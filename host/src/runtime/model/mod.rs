@@ -58,9 +58,7 @@ impl Context {
         self.load_until(path.as_ref(), pending::<()>())
     }
 
-    /// As [`load`](Self::load), but cancelled once `stop` is ready.
-    #[doc(hidden)]
-    pub fn load_until(&self, path: &Path, stop: impl Future) -> Result<Function> {
+    pub(crate) fn load_until(&self, path: &Path, stop: impl Future) -> Result<Function> {
         let (file, account, mut stop) = (ModelFile::new(path), &self.core.account, pin!(stop));
         // The loader gets the only copy of the bytes, so that their pages can move.
         let model = file.read(account)?;
@@ -80,9 +78,7 @@ impl Context {
         self.load_bytes_until(model, external, pending::<()>())
     }
 
-    /// As [`load_bytes`](Self::load_bytes), but cancelled once `stop` is ready.
-    #[doc(hidden)]
-    pub fn load_bytes_until(
+    pub(crate) fn load_bytes_until(
         &self,
         model: &[u8],
         external: &[(&str, &[u8])],
@@ -186,10 +182,7 @@ impl Context {
 }
 
 impl Function {
-    /// What makes a model of the module `onnx`'s function `run`, for pickling: the attribute
-    /// `_interface`, and the tensors `_plan` and `_weights`.
-    #[doc(hidden)]
-    pub fn model_parts(&self) -> Option<(String, Tensor, Tensor)> {
+    pub(crate) fn model_parts(&self) -> Option<(String, Tensor, Tensor)> {
         let tensor = |name| match self.callable.binding(name)? {
             Binding::Tensors(tensors) => Some(tensors.first()?.tensor.clone().into_tensor()),
             _ => None,

@@ -34,7 +34,7 @@ fn entries_are_listed_by_last_use_and_cleared_by_tenant_or_module() {
         |order: &[usize]| -> Vec<_> { order.iter().map(|&i| warmed[i]["name"].clone()).collect() };
     assert_eq!(names(&cache_command(&cache, &["list"])), of(&[0, 3, 2, 1]));
     let file = cache.join(format!("{}.entry", warmed[0]["name"].as_str().unwrap()));
-    assert_eq!(warmed[0]["bytes"], file.metadata().unwrap().len());
+    assert_eq!(warmed[0]["size"], file.metadata().unwrap().len());
 
     let two = &warmed[2]["manifest"]["module"].as_str().unwrap()[..8];
     assert_eq!(names(&cache_command(&cache, &["clear", "--tenant=b", "--module", two])), of(&[3]));

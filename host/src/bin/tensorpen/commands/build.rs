@@ -59,7 +59,10 @@ pub fn build(args: &BuildArgs) -> Result<()> {
     copy(&built, &output)
         .map_err(|error| Failure::io(format_args!("write {}", output.display()), error))?;
     let functions = listed(module.signatures().map(|signature| &signature.name));
-    console::to_stderr(format_args!("built {functions} in {}", ByteSize(module.size() as u64)));
+    console::to_stderr(format_args!(
+        "built {functions} in {}",
+        ByteSize(module.binary().len() as u64)
+    ));
     console::to_stdout(|out| writeln!(out, "{}", one_line(&output.to_string_lossy())))
 }
 

@@ -7,7 +7,10 @@ use std::{
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
-use tensorpen::{CacheEntry, CompileCache, Context, ContextBuilder, Limits};
+use tensorpen::{
+    Context, ContextBuilder, Limits,
+    internal::{CacheEntry, CompileCache},
+};
 
 use crate::{
     console::{self, one_line},
@@ -111,7 +114,7 @@ pub fn cache(args: &CacheArgs) -> Result<()> {
     let bytes: u64 = entries.iter().map(|listed| listed.0.size).sum();
     if args.json {
         let entries: Vec<_> = entries.iter().map(Listed::json).collect();
-        return json::print(&json!({"entries": entries, "bytes": bytes}));
+        return json::print(&json!({"entries": entries, "size": bytes}));
     }
     let noun = if entries.len() == 1 { "entry" } else { "entries" };
     let total = format!("{} {noun}, {}", entries.len(), ByteSize(bytes));
@@ -163,7 +166,7 @@ impl Listed {
         let used = entry.last_used.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         json!({
             "name": entry.name.to_string(),
-            "bytes": entry.size,
+            "size": entry.size,
             "last_used": used.as_secs(),
             "authentic": entry.is_authentic,
             "manifest": manifest,

@@ -6,7 +6,8 @@ use std::{
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 use tensorpen::{
-    Context, Function, Module, describe_tensors, printable,
+    Context, Function, Module, describe_tensors,
+    internal::printable,
     signature::{Access, Attr, DTypePattern, Param, ParamKind, Signature},
 };
 
@@ -49,7 +50,7 @@ pub fn inspect(args: &InspectArgs) -> Result<()> {
     if args.json {
         return json::print(&json!({
             "hash": module.hash().to_string(),
-            "size": module.size(),
+            "size": module.binary().len(),
             "imports": module.imports(),
             "functions": signatures.into_iter().map(signature_json).collect::<Value>(),
             "ships": chosen.as_ref().map(shipment::json),
@@ -148,7 +149,7 @@ fn tensor_file(&Target { path, name: member }: &Target, as_json: bool) -> Result
 }
 
 fn print_module(out: &mut dyn io::Write, module: &Module) -> io::Result<()> {
-    writeln!(out, "hash: {}\nsize: {}", module.hash(), ByteSize(module.size() as u64))?;
+    writeln!(out, "hash: {}\nsize: {}", module.hash(), ByteSize(module.binary().len() as u64))?;
     let mut imports: Vec<_> = module.imports().iter().collect();
     imports.sort();
     for group in imports.chunk_by(|a, b| a.0 == b.0) {

@@ -3,7 +3,8 @@ use std::{io, path::Path};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use tensorpen::{
-    CallRecord, DType, ErrorKind, Tensor, check_writable, printable,
+    CallRecord, DType, ErrorKind, Tensor,
+    internal::{check_writable, printable},
     signature::{Access, DTypePattern, Param, ParamKind, Signature},
     write_tensors,
 };

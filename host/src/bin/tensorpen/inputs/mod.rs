@@ -8,7 +8,8 @@ use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 use source::{Source, Value};
 use tensorpen::{
     AttrValue, Context, Function, Tensor,
-    signature::{Attr, Param, Signature, is_name},
+    internal::{is_name, model_parts},
+    signature::{Attr, Param, Signature},
 };
 
 use crate::{
@@ -76,7 +77,7 @@ impl Inputs {
         context: &Context,
     ) -> Result<Function> {
         let mut function = unbound.clone();
-        let is_model = unbound.model_parts().is_some();
+        let is_model = model_parts(unbound).is_some();
         for (slot, callee) in args.callees.iter().filter(|_| !is_model) {
             function = function.bind(slot, Target::parse(OsStr::new(callee)).function(context)?)?;
         }
