@@ -1,6 +1,9 @@
 use std::{fmt, sync::Arc};
 
-use crate::{CallRecord, text::printable};
+use crate::{
+    CallRecord,
+    text::{one_line, printable},
+};
 
 /// The result of every fallible operation in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -112,6 +115,12 @@ error_kinds! {
     Internal: 13, Tensorpen, Unknown;
 }
 
+impl ErrorKind {
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name)
+    }
+}
+
 impl fmt::Display for ErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
@@ -198,8 +207,8 @@ impl Error {
     }
 
     pub(crate) fn with_backtrace(mut self, frames: impl IntoIterator<Item = String>) -> Self {
-        let one_line = |frame: String| printable(&frame).replace('\n', " ");
-        Arc::make_mut(&mut self.0).backtrace = frames.into_iter().map(one_line).collect();
+        Arc::make_mut(&mut self.0).backtrace =
+            frames.into_iter().map(|frame| one_line(&frame)).collect();
         self
     }
 

@@ -3,13 +3,14 @@
 //! They are released together with this crate, so nothing here is part of its promise of
 //! compatibility: any release may change it.
 
-use std::path::Path;
+use std::{fmt, io, path::Path};
 
 pub use tensorpen_abi::{MAX_RANK, signature::is_name};
 
-use crate::{Call, Context, DType, Function, Outputs, Result, Tensor, TensorHandle};
+use crate::{Call, Context, DType, Error, Function, Outputs, Result, Tensor, TensorHandle};
 pub use crate::{
     formats::check_writable,
+    per_process::{count_forks, forks},
     runtime::{CacheEntry, CancelOnDrop, CompileCache},
     text::printable,
 };
@@ -46,4 +47,9 @@ pub fn start_here(call: Call) -> Result<Outputs> {
 #[inline]
 pub fn known_dtype(handle: &TensorHandle) -> Option<DType> {
     handle.known_dtype()
+}
+
+/// The error for what the system refused. `doing` completes "cannot ...", as in `read x.npy`.
+pub fn io_error(doing: impl fmt::Display, error: io::Error) -> Error {
+    Error::io(doing, error)
 }

@@ -13,8 +13,13 @@ use std::{
     },
 };
 
-/// How many forks lie between the first process and this one.
 static FORKS: AtomicU64 = AtomicU64::new(0);
+
+/// A number that is higher in a forked child than in its parent, once [`count_forks`] has run.
+#[inline]
+pub fn forks() -> u64 {
+    FORKS.load(Relaxed)
+}
 
 /// A value that is made at its first use in each process, and never dropped.
 pub struct PerProcess<T> {
@@ -35,7 +40,7 @@ impl<T> Deref for PerProcess<T> {
 
     fn deref(&self) -> &T {
         loop {
-            let (current, forks) = (self.current.load(Acquire), FORKS.load(Relaxed));
+            let (current, forks) = (self.current.load(Acquire), forks());
             // SAFETY: the pointer is null, or to a box that was published whole and is never freed.
             match unsafe { current.as_ref() } {
                 Some((made_at, value)) if *made_at == forks => return value,
@@ -52,7 +57,7 @@ impl<T> Deref for PerProcess<T> {
 
 /// This takes no lock, which a fork could leave held. Counting a fork twice does no harm.
 #[cold]
-fn count_forks() {
+pub fn count_forks() {
     static IS_COUNTING: AtomicBool = AtomicBool::new(false);
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Relaxed);

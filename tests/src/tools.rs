@@ -1,6 +1,10 @@
 //! The programs that `tests/setup.sh` installs.
 
-use std::{env, ffi::OsString, process::Command};
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    process::Command,
+};
 
 use crate::{paths::required, repo_root, target_dir};
 
@@ -17,6 +21,15 @@ pub fn python() -> Command {
 pub fn reference(script: &str) -> Command {
     let mut command = python();
     command.arg(repo_root().join("tests/reference").join(script));
+    command
+}
+
+/// The command that runs `program` in a network that has only loopback, as every peer must be run:
+/// they look for cloud services. A Python program can check that with `isolation.require()`.
+#[track_caller]
+pub fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let (mut command, folder) = (python(), repo_root().join("tests/python"));
+    command.arg(folder.join("isolation.py")).arg(program).env("PYTHONPATH", folder);
     command
 }
 

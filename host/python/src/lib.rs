@@ -46,7 +46,8 @@ mod _native {
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::process::count_forks();
+        // Python's own hooks are too late: a child drops the objects of other threads before they run.
+        tensorpen::internal::count_forks();
         crate::mail::collect_warnings();
         Ok(())
     }

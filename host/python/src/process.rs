@@ -5,22 +5,11 @@ use std::{
     mem, ptr,
     sync::{
         OnceLock,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
 
-use tensorpen::{Error, ErrorKind, Result};
-
-static FORKS: AtomicU64 = AtomicU64::new(0);
-
-/// Python's own hooks are too late: a child drops the objects of other threads before they run.
-pub fn count_forks() {
-    extern "C" fn in_child() {
-        FORKS.fetch_add(1, Relaxed);
-    }
-    // SAFETY: the handler only changes an atomic, which is allowed after a fork.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-}
+use tensorpen::{Error, ErrorKind, Result, internal::forks};
 
 /// A value that a forked child can neither use nor drop, since either would wait for threads that
 /// the child lacks, or write to its parent's sockets.
@@ -31,7 +20,7 @@ pub struct Owned<T> {
 
 impl<T> From<T> for Owned<T> {
     fn from(value: T) -> Self {
-        Self { value: Some(value), forks: FORKS.load(Relaxed) }
+        Self { value: Some(value), forks: forks() }
     }
 }
 
@@ -39,14 +28,14 @@ impl<T> Owned<T> {
     pub fn get(&self) -> Result<&T> {
         let message = "this belongs to a context of the process that forked this one; make a new \
                        context here, or send functions pickled";
-        let own = self.value.as_ref().filter(|_| self.forks == FORKS.load(Relaxed));
+        let own = self.value.as_ref().filter(|_| self.forks == forks());
         own.ok_or_else(|| Error::new(ErrorKind::Closed, message))
     }
 }
 
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
-        if self.forks != FORKS.load(Relaxed) {
+        if self.forks != forks() {
             mem::forget(self.value.take());
         }
     }

@@ -125,11 +125,11 @@ fn parse(address: &str) -> Result<Authority> {
 /// from a server that is no worker.
 pub fn failure(status: &Status, address: &str) -> Error {
     let named = status.metadata().get(KIND_METADATA);
-    match ErrorKind::ALL.iter().find(|kind| named.is_some_and(|name| name == kind.name())) {
-        Some(&kind @ ErrorKind::Unauthenticated) => {
+    match named.and_then(|name| ErrorKind::from_name(name.to_str().ok()?)) {
+        Some(kind @ ErrorKind::Unauthenticated) => {
             return Error::new(kind, status.message()).about(address);
         }
-        Some(&kind) => return Error::new(kind, status.message()),
+        Some(kind) => return Error::new(kind, status.message()),
         None => {}
     }
     let source = std::error::Error::source(status);

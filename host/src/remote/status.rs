@@ -8,7 +8,7 @@ use super::dial::{self, Lane};
 use crate::{
     ContextBuilder, Error, Result,
     sandbox::{ThreadsLease, block_on},
-    text::printable,
+    text::one_line,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,7 +64,7 @@ impl ContextBuilder {
         let answer = answer.map_err(|_| dial::unreachable(address, "it timed out"))?;
         let status = answer.map_err(|status| dial::failure(&status, address))?.into_inner();
         Ok(WorkerStatus {
-            version: one_line(&status.version),
+            version: safe(&status.version),
             uptime: Duration::from_millis(status.uptime_ms),
             is_draining: status.draining,
             devices: status.cpu_devices as usize,
@@ -76,7 +76,7 @@ impl ContextBuilder {
 
 fn tenant(status: pb::TenantStatus) -> TenantStatus {
     TenantStatus {
-        name: one_line(&status.name),
+        name: safe(&status.name),
         held: with_safe_keys(status.held),
         quotas: with_safe_keys(status.quotas),
         calls_waiting: status.calls_waiting,
@@ -86,10 +86,10 @@ fn tenant(status: pb::TenantStatus) -> TenantStatus {
     }
 }
 
-fn one_line(text: &str) -> String {
-    printable(&format!("{text:.100}")).replace(['\n', '\t'], " ")
+fn safe(text: &str) -> String {
+    one_line(&format!("{text:.100}"))
 }
 
 fn with_safe_keys<T>(map: BTreeMap<String, T>) -> BTreeMap<String, T> {
-    map.into_iter().map(|(key, value)| (one_line(&key), value)).collect()
+    map.into_iter().map(|(key, value)| (safe(&key), value)).collect()
 }

@@ -10,7 +10,10 @@ use tonic::{Code, Status, metadata::MetadataValue};
 
 use crate::{
     AttrValue, Call, CallRecord, ContentHash, DType, DeviceName, Error, ErrorKind, Function,
-    Result, Tensor, Usage, runtime::Operation, tensor::byte_len, text::printable,
+    Result, Tensor, Usage,
+    runtime::Operation,
+    tensor::byte_len,
+    text::{one_line, printable},
 };
 
 /// Other gRPC clients refuse headers of about twice this size.
@@ -211,18 +214,18 @@ pub fn record_to_wire(record: CallRecord, start: Instant) -> pb::Record {
 pub fn record(wire: pb::Record, start: Instant) -> Option<CallRecord> {
     // Workers number their calls themselves, and those must not pass for the client's.
     let foreign = |id: u64| id | 1 << 63;
-    let one_line = |text: &str| printable(&format!("{text:.MAX_NAME$}")).replace('\n', " ").into();
+    let name = |text: &str| one_line(&format!("{text:.MAX_NAME$}")).into();
     Some(CallRecord {
         id: foreign(wire.id),
         parent: wire.parent.map(foreign),
         labels: Vec::new(),
-        function: one_line(&wire.function),
+        function: name(&wire.function),
         function_hash: hash(&wire.function_hash).ok()?,
         handler: None,
-        device: one_line(&wire.device),
+        device: name(&wire.device),
         submitted: start.checked_add(Duration::from_nanos(wire.delay_ns))?,
         error: (!wire.error_kind.is_empty())
-            .then(|| kind(&wire.error_kind).unwrap_or(ErrorKind::Internal)),
+            .then(|| ErrorKind::from_name(&wire.error_kind).unwrap_or(ErrorKind::Internal)),
         usage: usage(wire.usage),
     })
 }
@@ -268,15 +271,12 @@ pub fn error(wire: pb::Error, start: Instant) -> Error {
     let message = format!("{:.MAX_MESSAGE_TEXT$}", wire.message);
     let frames = wire.backtrace.iter().take(MAX_FRAMES).map(|frame| format!("{frame:.MAX_NAME$}"));
     let error =
-        Error::new(kind(&wire.kind).unwrap_or(ErrorKind::Internal), message).with_backtrace(frames);
+        Error::new(ErrorKind::from_name(&wire.kind).unwrap_or(ErrorKind::Internal), message)
+            .with_backtrace(frames);
     match wire.origin.and_then(|origin| record(origin, start)) {
         Some(origin) => error.or_record(&origin),
         None => error,
     }
-}
-
-fn kind(name: &str) -> Option<ErrorKind> {
-    ErrorKind::ALL.iter().copied().find(|kind| kind.name() == name)
 }
 
 pub fn status(error: Error) -> Status {

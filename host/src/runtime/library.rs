@@ -1,4 +1,4 @@
-//! A context's modules, and the functions that it has instantiated.
+//! A context's modules.
 
 use std::{
     borrow::Cow,
@@ -14,13 +14,15 @@ use std::{
 };
 
 use bytes::Bytes;
+use parking_lot::MutexGuard;
 
 use super::{
-    Call, Context, Core, Function,
+    Context, Core, Function,
     function::{Body, Callable},
+    instantiation::Instantiations,
 };
 use crate::{
-    AttrValue, ContentHash, Error, ErrorKind, Limits, Result,
+    ContentHash, Error, ErrorKind, Limits, Result,
     module::{Definition, ModuleCode, check_size},
     signature::Signature,
     tensor::Footprint,
@@ -39,9 +41,7 @@ pub(super) struct Library {
     removed: HashMap<ContentHash, Weak<Registration>>,
     builtins: HashMap<&'static str, Arc<Registration>>,
     pub ops: HashMap<String, Arc<Callable>>,
-    /// By the canonical key: the hash, which covers the attributes, and the device.
-    keys: HashMap<(ContentHash, usize), Instantiation>,
-    instantiations: HashMap<Instantiation, Instantiated>,
+    pub instantiations: Instantiations,
 }
 
 struct Counted {
@@ -49,12 +49,6 @@ struct Counted {
     count: usize,
     /// When it was last registered.
     stamp: u64,
-}
-
-struct Instantiated {
-    callable: Arc<Callable>,
-    device: usize,
-    count: usize,
 }
 
 pub(super) struct Registration {
@@ -75,11 +69,6 @@ pub struct Module {
     core: Arc<Core>,
     registration: Arc<Registration>,
 }
-
-/// A function with its attributes and its device, from [`Context::instantiate`]. No number is
-/// used twice in a process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Instantiation(u64);
 
 impl Module {
     /// The SHA-256 hash of the binary.
@@ -133,6 +122,12 @@ impl fmt::Debug for Module {
 }
 
 impl Core {
+    /// Closing empties it, which must not pass for something that was never there.
+    pub(super) fn open_library(&self) -> Result<MutexGuard<'_, Library>> {
+        let library = self.library.lock();
+        self.check_open().map(|()| library)
+    }
+
     fn admit_module(&self, code: ModuleCode) -> Result<Arc<Registration>> {
         self.check_open()?;
         let _footprint = Footprint::new(&self.account.budget, code.wasm.len() as u64, "a module")?;
@@ -176,7 +171,7 @@ impl Context {
         let code = ModuleCode::parse(file, &self.core.limits)?;
         let known = self.core.library.lock().known(code.hash);
         let registration = known.map_or_else(|| self.core.admit_module(code), Ok)?;
-        let mut library = self.core.library.lock();
+        let mut library = self.core.open_library()?;
         let registration = library.known(registration.code.hash).unwrap_or(registration);
         registration.removed.store(false, Relaxed);
         let new = || Counted { registration: registration.clone(), count: 0, stamp: 0 };
@@ -190,7 +185,7 @@ impl Context {
     /// calls in flight finish, and later ones fail.
     pub fn remove(&self, module: &Module) -> Result<()> {
         self.core.check_owns(&module.core, "the module")?;
-        let (hash, mut library) = (module.hash(), self.core.library.lock());
+        let (hash, mut library) = (module.hash(), self.core.open_library()?);
         let unknown = || Error::invalid(format!("the module {hash} is not registered"));
         let counted = library.modules.get_mut(&hash).ok_or_else(unknown)?;
         counted.count -= 1;
@@ -208,7 +203,7 @@ impl Context {
 
     /// The function of this name in the module that was registered last among those that have one.
     pub fn function(&self, name: &str) -> Result<Function> {
-        let library = self.core.library.lock();
+        let library = self.core.open_library()?;
         let having =
             library.modules.values().filter(|m| m.registration.code.position(name).is_some());
         if let Some(latest) = having.max_by_key(|module| module.stamp) {
@@ -253,71 +248,4 @@ impl Context {
         Ok(self
             .module(self.core.library.lock().builtins.entry(name).or_insert(registration).clone()))
     }
-
-    /// Fixes a function's attributes and device, and makes it warm there. The same function,
-    /// attributes and device give the same value until it is released as often as it was made.
-    pub fn instantiate(
-        &self,
-        function: &Function,
-        attrs: &[(&str, AttrValue)],
-        device: &str,
-    ) -> Result<Instantiation> {
-        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
-        self.core.check_owns(&function.core, "the function")?;
-        let bind =
-            |function: Function, (name, value): &(&str, AttrValue)| function.bind(name, value);
-        let function = attrs.iter().try_fold(function.clone(), bind)?;
-        let device = self.core.find_named_device(device)?;
-        function.call().on(device).prepare()?;
-        let mut library = self.core.library.lock();
-        let new = || Instantiation(NEXT.fetch_add(1, Relaxed));
-        let instantiation = *library.keys.entry((function.hash(), device)).or_insert_with(new);
-        let entry = Instantiated { callable: function.callable.clone(), device, count: 0 };
-        library.instantiations.entry(instantiation).or_insert(entry).count += 1;
-        Ok(instantiation)
-    }
-
-    /// Begins a call of an instantiated function, on its device.
-    pub fn call(&self, instantiation: Instantiation) -> Result<Call> {
-        let library = self.core.library.lock();
-        let entry =
-            library.instantiations.get(&instantiation).ok_or_else(|| released(instantiation))?;
-        Ok(Function { core: self.core.clone(), callable: entry.callable.clone() }
-            .call()
-            .on(entry.device))
-    }
-
-    /// Undoes one [`instantiate`](Self::instantiate). Calls in flight finish.
-    pub fn release(&self, instantiation: Instantiation) -> Result<()> {
-        let mut library = self.core.library.lock();
-        let entry = library
-            .instantiations
-            .get_mut(&instantiation)
-            .ok_or_else(|| released(instantiation))?;
-        entry.count -= 1;
-        if entry.count > 0 {
-            return Ok(());
-        }
-        let (callable, device) = (entry.callable.clone(), entry.device);
-        let hash = callable.identity().1;
-        library.instantiations.remove(&instantiation);
-        library.keys.remove(&(hash, device));
-        let devices = &self.core.devices;
-        let backend = &devices[device].device;
-        let is_still_wanted = devices.iter().any(|(other, listed)| {
-            listed.task == devices[device].task && library.keys.contains_key(&(hash, other))
-        });
-        drop(library);
-        if let (Ok(definition), false) = (callable.definition(), is_still_wanted) {
-            backend.forget_function(definition);
-        }
-        Ok(())
-    }
-}
-
-fn released(instantiation: Instantiation) -> Error {
-    Error::new(
-        ErrorKind::NotFound,
-        format!("{instantiation:?} was released, or is of another context"),
-    )
 }

@@ -106,17 +106,14 @@ impl Context {
     pub fn register_op(&self, name: &str, function: &Function) -> Result<()> {
         self.core.check_owns(&function.core, "the function")?;
         function.sandboxed()?;
-        self.core
-            .library
-            .lock()
-            .ops
-            .insert(name.to_owned(), Arc::new(as_op(function, Handler::Registered)));
+        let op = Arc::new(as_op(function, Handler::Registered));
+        self.core.open_library()?.ops.insert(name.to_owned(), op);
         Ok(())
     }
 
     /// Undoes [`register_op`](Self::register_op).
     pub fn remove_op(&self, name: &str) -> Result<()> {
-        let mut library = self.core.library.lock();
+        let mut library = self.core.open_library()?;
         if library.ops.get(name).is_none_or(|op| op.handler != Some(Handler::Registered)) {
             return Err(Error::invalid(format!(
                 "no function is registered as the operator `{name}`"

@@ -2,17 +2,18 @@
 
 use std::{
     io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
+    process::{Child, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
 use tensorpen::{Context, Tensor};
-use tensorpen_tests::{repo_root, target_dir, tensorpen};
+use tensorpen_tests::{isolated, tensorpen};
 
 use crate::{
     Result, builder,
     report::{Target, best_of, memory_mib, row},
+    runtimes::{python, script},
 };
 
 const TOKEN: &str = "the-benchmark's-own-token";
@@ -43,15 +44,8 @@ fn first_result() -> Result<(Context, Process)> {
     Ok((context, worker))
 }
 
-/// A peer gets a network of its own with only loopback, since it would look for cloud services.
 fn peer(name: &str) -> Result<f64> {
-    let output = Command::new("unshare")
-        .arg("-rn")
-        .arg(target_dir().join("tools/peers/bin/python"))
-        .arg("-B")
-        .arg(repo_root().join("tests/benches/speed/lifecycle_peer.py"))
-        .arg(name)
-        .output()?;
+    let output = isolated(python()).arg(script("lifecycle_peer.py")).arg(name).output()?;
     let failed = |_| format!("{name} failed: {}", String::from_utf8_lossy(&output.stderr)).into();
     String::from_utf8_lossy(&output.stdout).trim().parse().map_err(failed)
 }

@@ -1,6 +1,6 @@
 """Prints the seconds until TensorFlow's server listens, or the MiB that an idle Dask worker holds.
 
-Usage: unshare -rn python lifecycle_peer.py {tensorflow,dask}
+Usage: python isolation.py python lifecycle_peer.py {tensorflow,dask}
 """
 
 import operator
@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 
-from tensorflow_peer import isolate
+import isolation
 
 HOST, PORT = "127.0.0.1", 7001
 IDLE = 2
@@ -56,6 +56,6 @@ def dask(stack):
 
 
 if __name__ == "__main__":
-    isolate()
+    isolation.require()
     with ExitStack() as stack:
         print({"tensorflow": tensorflow, "dask": dask}[sys.argv[1]](stack))

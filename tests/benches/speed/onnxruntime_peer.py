@@ -1,21 +1,20 @@
 """Native onnxruntime, as `runtimes.rs` asks for it.
 
-Usage: unshare -rn python onnxruntime_peer.py THREADS
+Usage: python isolation.py python onnxruntime_peer.py THREADS
 """
 
 import json
-import os
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
+import isolation
 from operator_model import values
 
 
 def open_work(work: dict[str, Any]) -> Callable[[], Any]:
-    # It is read when the library loads.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    isolation.require()
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -2,12 +2,15 @@
 
 use std::{
     io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdout, Stdio},
 };
 
-use tensorpen_tests::{repo_root, target_dir};
+use tensorpen_tests::isolated;
 
-use crate::Result;
+use crate::{
+    Result,
+    runtimes::{python, script},
+};
 
 pub struct TensorFlow {
     child: Child,
@@ -15,12 +18,9 @@ pub struct TensorFlow {
 }
 
 impl TensorFlow {
-    /// It gets a network of its own with only loopback, since it would look for cloud services.
     pub fn start(mode: &str) -> Result<Self> {
-        let mut child = Command::new("unshare")
-            .arg("-rn")
-            .arg(target_dir().join("tools/peers/bin/python"))
-            .arg(repo_root().join("tests/benches/speed/tensorflow_peer.py"))
+        let mut child = isolated(python())
+            .arg(script("tensorflow_peer.py"))
             .arg(mode)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

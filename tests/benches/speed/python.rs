@@ -2,14 +2,15 @@
 
 use std::{
     io::{BufRead, BufReader},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
-use tensorpen_tests::{cache_dir, guest, repo_root, target_dir};
+use tensorpen_tests::{cache_dir, guest, isolated};
 
 use crate::{
     Result,
     report::{Target, row},
+    runtimes::{python, script},
 };
 
 pub fn calls() -> Result {
@@ -21,10 +22,8 @@ pub fn batches() -> Result {
 }
 
 fn rows(group: &str) -> Result {
-    let python = target_dir().join("tools/peers/bin/python");
-    let mut child = Command::new(&python)
-        .args([repo_root().join("tests/python/isolation.py"), python])
-        .arg(repo_root().join("tests/benches/speed/python_rows.py"))
+    let mut child = isolated(python())
+        .arg(script("python_rows.py"))
         .arg(group)
         .arg(guest("guest-bench"))
         .env("TENSORPEN_CACHE_DIR", cache_dir())

@@ -5,13 +5,13 @@ Usage: python isolation.py python python_rows.py {calls,batches} BENCH_MODULE
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import isolation
 import numpy as np
 import tensorpen as tp
 
@@ -124,7 +124,6 @@ def round_trips(tf):
 
 
 def calls():
-    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
     import tensorflow as tf
 
     local_calls(tf)
@@ -169,8 +168,7 @@ def batches():
 
 
 if __name__ == "__main__":
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("run this through tests/python/isolation.py")
+    isolation.require()
     # The peers print too.
     ROWS, MODULE = os.fdopen(os.dup(1), "w"), sys.argv[2]
     os.dup2(2, 1)

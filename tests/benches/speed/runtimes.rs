@@ -7,13 +7,13 @@
 use std::{
     io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::{Child, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdout, Stdio},
     time::Duration,
 };
 
 use serde_json::{Value, json};
 use tensorpen::{Tensor, TensorHandle};
-use tensorpen_tests::{repo_root, target_dir};
+use tensorpen_tests::{isolated, repo_root, target_dir};
 
 use crate::Result;
 
@@ -87,18 +87,14 @@ impl Runtime {
         args: &[&str],
         threads: usize,
     ) -> Result<Self> {
-        let mut child = Command::new("unshare")
-            .arg("-rn")
-            .args([program, script(file)])
+        let mut child = isolated(program)
+            .arg(script(file))
             .args(args)
             .arg(threads.to_string())
             .current_dir(target_dir().join("tools/wasm-peers"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .spawn()
-            .map_err(|error| {
-                format!("cannot start {name} ({error}); tests/bench.sh installs it")
-            })?;
+            .spawn()?;
         let answers = BufReader::new(child.stdout.take().ok_or("no stdout")?);
         Ok(Self { name, child, answers })
     }
@@ -109,7 +105,8 @@ impl Runtime {
         let mut line = String::new();
         self.answers.read_line(&mut line)?;
         std::thread::sleep(SETTLING);
-        serde_json::from_str(&line).map_err(|_| format!("{} did not answer", self.name).into())
+        serde_json::from_str(&line)
+            .map_err(|_| format!("{} did not answer; tests/bench.sh installs it", self.name).into())
     }
 
     /// The seconds to load a work and run it once. Fails unless the result is the one expected.

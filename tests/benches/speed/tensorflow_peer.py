@@ -1,32 +1,22 @@
 """Times TensorFlow's eager add: one round, in seconds per op, for each line on stdin.
 
-Usage: unshare -rn python tensorflow_peer.py {local,remote}
+Usage: python isolation.py python tensorflow_peer.py {local,remote}
 """
 
-import fcntl
 import os
-import socket
-import struct
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 
+import isolation
+
 OPS = 2000
 CLUSTER = {"worker": ["127.0.0.1:7001"]}
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-
-
-def isolate():
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("run this in a network namespace that has only loopback")
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    os.environ.update(NO_GCE_CHECK="true", TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
 
 
 def main():
-    isolate()
+    isolation.require()
     import tensorflow as tf
 
     with ExitStack() as stack:

@@ -141,6 +141,21 @@ fn what_a_closed_context_made_is_refused(place: Place) {
     step.bind("x", int(1)).fails(Closed, &[]);
 }
 
+#[test]
+fn a_closed_context_says_so_and_not_that_its_library_is_empty() {
+    let probe = Probe::new(Place::Local.setup());
+    let (context, step) = (&probe.context, probe.function("step"));
+    let instantiation = context.instantiate(&step, &[], "").unwrap();
+    context.register_op("Step", &step).unwrap();
+    context.close();
+    context.function("step").fails(Closed, &[]);
+    context.remove(&probe.module).fails(Closed, &[]);
+    context.call(instantiation).fails(Closed, &[]);
+    context.release(instantiation).fails(Closed, &[]);
+    context.register_op("Other", &step).fails(Closed, &[]);
+    context.remove_op("Step").fails(Closed, &[]);
+}
+
 fn handles_are_counted_until_their_last_clone_goes(place: Place) {
     let probe = Probe::new(place.setup().limit("handles", "40"));
     let context = &probe.context;

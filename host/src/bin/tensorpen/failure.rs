@@ -3,7 +3,7 @@
 use std::{fmt, io, process::ExitCode};
 
 use serde_json::json;
-use tensorpen::{Error, ErrorKind};
+use tensorpen::{Error, ErrorKind, internal::io_error};
 
 use crate::{console, interrupt, json};
 
@@ -39,9 +39,7 @@ impl Failure {
 
     /// `doing` completes "cannot ...".
     pub fn io(doing: impl fmt::Display, error: io::Error) -> Self {
-        let missing = error.kind() == io::ErrorKind::NotFound;
-        let kind = if missing { ErrorKind::NotFound } else { ErrorKind::Io };
-        Self::new(kind, format!("cannot {doing}: {error}"))
+        io_error(doing, error).into()
     }
 
     pub fn report(&self, as_json: bool) -> ExitCode {

@@ -13,7 +13,6 @@ use super::CacheKey;
 use crate::{
     ContentHash, Result,
     module::ModuleCode,
-    signature::{Access, ParamKind, Signature},
     tensor::{Budget, Charge},
 };
 
@@ -152,7 +151,7 @@ impl Entry {
             tenant: tenant.to_owned(),
             functions: named.map(|signature| format!("{:.100}", signature.name)).collect(),
             function_count: module.signatures.len(),
-            may_modify_variables: module.signatures.iter().any(|f| writes_variables(f)),
+            may_modify_variables: module.signatures.iter().any(|f| f.may_modify_variables()),
             build: build.clone(),
             compile_micros: compile_time.as_micros() as u64,
             created: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
@@ -170,12 +169,6 @@ impl Entry {
     pub fn part(&self, part: Part) -> &Bytes {
         &self.parts[part as usize]
     }
-}
-
-/// A guest can write only to a variable that it was given for that, and so can its callees.
-fn writes_variables(signature: &Signature) -> bool {
-    let writes = |kind| matches!(kind, ParamKind::Variable(access) if access != Access::Read);
-    signature.params.iter().any(|param| writes(param.kind))
 }
 
 /// Room for a part, which counts against the process's budget.

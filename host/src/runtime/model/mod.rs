@@ -60,7 +60,8 @@ impl Context {
 
     pub(crate) fn load_until(&self, path: &Path, stop: impl Future) -> Result<Function> {
         let (file, account, mut stop) = (ModelFile::new(path), &self.core.account, pin!(stop));
-        // The loader gets the only copy of the bytes, so that their pages can move.
+        // The loader gets the only copy of the bytes, so that their pages can move. A model with
+        // external data, whose own file is small, is therefore read again once that is found.
         let model = file.read(account)?;
         let load = || {
             let mut loaded = until(&mut stop, self.run_loader(model, Vec::new()))?;
