@@ -63,6 +63,16 @@ def test_dimensions_are_bound_for_each_call(ctx):
         model(floats(3, 2), floats(1, 2))
 
 
+@pytest.mark.parametrize("declared", ["1, 2", "n, n", "other, 7, 7"])
+def test_the_shape_that_is_declared_for_an_inner_value_binds_nothing(ctx, declared):
+    graph = f"""(float[n, 2] x) => (int64[2] y) <float[{declared}] inner>
+        {{ inner = Neg(x)  y = Shape(inner) }}"""
+    assert parse(graph).graph.value_info[0].name == "inner"
+    model = load(ctx, graph)
+    for batch in [1, 3, 1]:
+        same(model(floats(batch, 2)), np.int64([batch, 2]))
+
+
 @pytest.mark.parametrize(("opset", "axes"), [(11, (1, 2)), (13, 2)])
 def test_softmax_follows_the_opset(ctx, opset, axes):
     x = floats(2, 3, 4)

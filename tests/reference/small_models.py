@@ -14,8 +14,12 @@ GRAPHS = {
     "custom": "(float[n] x) => (float[n] y) { z = my.Twice(x)  y = my.Other(z) }",
     # Element (i, j) of the table is i + j.
     "table": "(float[n, 2048] x) => (float[n, 4096] y) { y = MatMul(x, table) }",
-    "empty": """(float[n, 4] x) => (float[2, n, 2] y) <int64[3] shape = {2, 0, 2}>
-        { y = Reshape <allowzero = 1> (x, shape) }""",
+    "empty": """(float[n, 4] x) => (float[2, n, 2] y, float[n, 8] wide, float[n] most)
+        <int64[3] shape = {2, 0, 2}, int64[1] one = {1}> {
+        y = Reshape <allowzero = 1> (x, shape)
+        wide = Concat <axis = 1> (x, x)
+        most = ReduceMax <keepdims = 0> (x, one)
+    }""",
     "endless": """(bool go) => (bool y) {
         y = Loop <body = b (int64 i, bool c, bool v) => (bool d, bool w)
             { d = Identity(c)  w = Not(v) }> ("", go, go)

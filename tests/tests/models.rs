@@ -16,6 +16,8 @@ use tensorpen_tests::{Place, Run, WorkerProcess, at_places, guest, reference, te
 use tonic::{Code, transport::Channel};
 
 const TABLE_BYTES: u64 = 2048 * 4096 * 4;
+/// Of what the model `empty` gives for no rows.
+const EMPTY_SHAPES: [&[usize]; 3] = [&[2, 0, 2], &[0, 8], &[0]];
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("models");
@@ -37,6 +39,21 @@ fn one_hot() -> Tensor {
     Tensor::from_fn(&[1, 2048], |index| f32::from(index == 3)).unwrap()
 }
 
+fn empty(shape: &[usize]) -> Tensor {
+    Tensor::from_slice::<f32>(shape, &[]).unwrap()
+}
+
+async fn connect(worker: &WorkerProcess) -> WorkerClient<Channel> {
+    let endpoint = Channel::from_shared(format!("http://{}", worker.address)).unwrap();
+    WorkerClient::new(endpoint.connect().await.unwrap())
+}
+
+fn part(content: &[u8], hash: &[u8]) -> pb::PutRequest {
+    let (hash, length) = (hash.to_vec().into(), content.len() as u64);
+    let header = pb::put_request::Header { hash, length, r#type: None, model: true };
+    pb::PutRequest { header: Some(header), chunk: content.to_vec().into() }
+}
+
 fn modules(function: &Function) -> Vec<Part> {
     function.parts().into_iter().filter(|part| matches!(part, Part::Module { .. })).collect()
 }
@@ -46,6 +63,7 @@ at_places!([Local, Worker]:
     models_share_one_compiled_module,
     a_model_is_another_models_operator,
     an_endless_model_stops_when_told,
+    empty_results_keep_their_dtype_and_shape,
 );
 
 fn a_model_is_called_and_bound_by_its_own_names(place: Place) {
@@ -103,6 +121,28 @@ fn an_endless_model_stops_when_told(place: Place) {
     assert_eq!(running.wait().unwrap_err().kind(), ErrorKind::Cancelled);
 }
 
+fn empty_results_keep_their_dtype_and_shape(place: Place) {
+    let site = place.site();
+    let outputs = site.call(&site.context.load(file("empty")).unwrap()).arg(empty(&[0, 4])).run();
+    let handles = outputs.unwrap().into_vec().unwrap();
+    let results: Vec<_> = handles.iter().map(|handle| handle.fetch().unwrap()).collect();
+    assert_eq!(results, EMPTY_SHAPES.map(empty));
+}
+
+#[tokio::test]
+async fn empty_results_keep_them_over_plain_grpc() {
+    let worker = WorkerProcess::start(&[]);
+    let wire = |shape: &[usize]| {
+        let shape = shape.iter().map(|&size| size as u64).collect();
+        pb::Tensor { r#type: Some(pb::TensorType { dtype: 1, shape }), data: Some([][..].into()) }
+    };
+    let inputs = vec![pb::call_request::Input { name: String::new(), tensor: Some(wire(&[0, 4])) }];
+    let parts = vec![part(&fs::read(file("empty")).unwrap(), &[])];
+    let request = pb::CallRequest { parts, inputs, ..Default::default() };
+    let response = connect(&worker).await.call(request).await.unwrap().into_inner();
+    assert_eq!(response.results, EMPTY_SHAPES.map(wire));
+}
+
 #[test]
 fn a_model_holds_only_its_weights_and_only_while_it_lives() {
     let context = Place::Local.site().context;
@@ -154,13 +194,7 @@ fn a_worker_gets_the_weights_once_and_its_instances_share_them() {
 #[tokio::test]
 async fn a_worker_takes_a_plain_file() {
     let worker = WorkerProcess::start(&[]);
-    let endpoint = Channel::from_shared(format!("http://{}", worker.address)).unwrap();
-    let mut client = WorkerClient::new(endpoint.connect().await.unwrap());
-    let part = |content: &[u8], hash: &[u8]| {
-        let (hash, length) = (hash.to_vec().into(), content.len() as u64);
-        let header = pb::put_request::Header { hash, length, r#type: None, model: true };
-        pb::PutRequest { header: Some(header), chunk: content.to_vec().into() }
-    };
+    let mut client = connect(&worker).await;
     let r#type = Some(pb::TensorType { dtype: 1, shape: vec![1] });
     let tensor = Some(pb::Tensor { r#type, data: Some(2f32.to_le_bytes().to_vec().into()) });
     let inputs = vec![pb::call_request::Input { name: "x".to_owned(), tensor }];
@@ -215,10 +249,11 @@ fn the_command_line_runs_inspects_and_measures_a_model() {
 
 #[test]
 fn the_command_line_keeps_an_empty_result_and_explains_mistakes() {
-    let members = [("x".to_owned(), Tensor::from_slice::<f32>(&[0, 4], &[]).unwrap())];
+    let members = [("x".to_owned(), empty(&[0, 4]))];
     tensorpen::write_tensors(FOLDER.join("none.npz"), &members).unwrap();
     let printed = command(&["run", "empty.onnx", "none.npz"]).succeeds().stdout;
-    assert!(printed.starts_with("y: f32[2, 0, 2]\n"), "{printed}");
+    let heads: Vec<_> = printed.lines().filter(|line| line.contains(": ")).collect();
+    assert_eq!(heads, ["y: f32[2, 0, 2]", "wide: f32[0, 8]", "most: f32[0]"]);
     for (args, status, cause) in [
         (&["run", "custom.onnx", "[1]"][..], 1, "my.Twice"),
         (&["run", "odd.onnx", "[1]"], 1, "no argument is given for `in/1`"),

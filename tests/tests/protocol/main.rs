@@ -1,5 +1,6 @@
 //! The worker as a bare gRPC client sees it.
 
+mod backlog;
 mod contexts;
 mod items;
 mod raw;

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tensorpen_proto::item::Kind;
 use tensorpen_tests::Proxy;
 use tokio::time::{sleep, timeout};
 use tokio_stream::StreamExt;
@@ -94,24 +93,4 @@ async fn a_download_starts_at_its_offset_and_an_upload_replaces_nothing() {
     for offset in [MIB as u64 + 1, u64::MAX] {
         assert_refused(raw.download_from(1, offset).await, INVALID, "offset");
     }
-}
-
-#[tokio::test]
-async fn unread_downloads_hold_up_no_control_message() {
-    let worker = worker(&[]);
-    let mut raw = Raw::with_module(&worker).await;
-    let mut bulk = Raw { client: connect(&worker.address).await, ..raw.clone() };
-    bulk.upload(1, 8 * MIB, &vec![0; 32 * MIB]).await.unwrap();
-    let mut unread = Vec::new();
-    for _ in 0..16 {
-        unread.push(bulk.start_download(1, 0).await.unwrap());
-    }
-    let control = async {
-        let items = vec![instantiate(2, "total"), store(3, &[1.0]), long_run(4, 2, 3)];
-        let mut queue = raw.enqueue(items).await;
-        raw.client.keep_alive(raw.context.clone()).await.unwrap();
-        queue.send(vec![Kind::Cancel(4)]);
-        queue.replies(2).await.unwrap().remove(1)
-    };
-    assert_eq!(kind(&timeout(Duration::from_secs(10), control).await.unwrap()), "Cancelled");
 }

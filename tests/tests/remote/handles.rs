@@ -119,3 +119,19 @@ fn seeded_uses_copies_and_drops_agree_with_a_plain_twin() {
         probe.context.sync().unwrap();
     }
 }
+
+#[test]
+fn dropping_handles_from_before_a_restart_harms_none_from_after_it() {
+    let mut probe = Probe::new(patient_cluster(1));
+    let make = |probe: &Probe, first: i64| -> Vec<_> {
+        (first..first + 20).map(|n| probe.step(ramp(1 << 17, 0, n), "").one()).collect()
+    };
+    let old = make(&probe, 0);
+    probe.site.restart(0);
+    eventually("it answers", || probe.step(int(1), "").outcome().is_ok());
+    let new = make(&probe, 100);
+    drop(old);
+    for (handle, n) in new.iter().zip(100..) {
+        assert!(probe.step(handle, "").outcome().unwrap() == ramp(1 << 17, 0, n));
+    }
+}

@@ -19,7 +19,7 @@ const SIZE: u64 = 4 * MIB;
 fn tensors_of_any_size_go_up_across_and_down() {
     let probe = Probe::new(cluster(2));
     let (inline, chunk) = (64 << 10, 256 << 10);
-    for bytes in [0, 8, inline, inline + 8, chunk, chunk + 8, 20 * MIB] {
+    for bytes in [0, 8, inline, inline + 8, chunk, chunk + 8, 64 * MIB] {
         let x = probe.tensor(ramp(bytes, 1, 0));
         assert!(x.fetch().unwrap() == ramp(bytes, 1, 0), "{bytes}");
         let twice = probe.step(x, "").attr("times", 2).one();

@@ -6,6 +6,7 @@ mod connections;
 #[path = "../runtime/support.rs"]
 mod expect;
 mod isolation;
+mod loading;
 mod monitoring;
 mod peers;
 mod quotas;

@@ -61,6 +61,22 @@ fn a_module_that_runs_away_fails_alone() {
 }
 
 #[test]
+fn a_huge_function_under_a_short_cap_leaves_no_child() {
+    let (gate, mut limits) = (GatedCompiler::new(), tensorpen::Limits::default());
+    gate.open();
+    limits.compile_timeout = Duration::from_millis(100);
+    let hasty = gate.builder().limits(limits).build().unwrap();
+    let huge = hasty.register(loops(0, 20_000).text()).unwrap().function("f").unwrap();
+    // On a busy machine the cap can pass before the child has noted its start.
+    eventually("a compiler starts", || {
+        huge.call().fails(LimitExceeded, &["100ms", "`compile_timeout`"]);
+        !gate.started().is_empty()
+    });
+    eventually("it is gone", || gate.started().into_iter().all(|id| process_state(id).is_none()));
+    assert!(compiles(&gate.context(), &module(1), 1));
+}
+
+#[test]
 fn running_out_of_time_is_not_remembered() {
     let (gate, mut limits) = (GatedCompiler::new(), tensorpen::Limits::default());
     limits.compile_timeout = Duration::from_millis(100);

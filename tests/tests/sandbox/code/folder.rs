@@ -9,7 +9,7 @@ use std::{
 };
 
 use tensorpen::{Context, ErrorKind::InvalidArgument};
-use tensorpen_tests::{Run, repo_root, scratch, tensorpen};
+use tensorpen_tests::{Run, binary, repo_root, scratch, tensorpen};
 
 use crate::{
     guest::{Guest, HOSTILE},
@@ -19,9 +19,13 @@ use crate::{
 /// Calls a function in a new process, checks its answer, and tells whether the compiler ran.
 #[track_caller]
 fn compiles_module(cache: &Path, module: &str, answer: i64) -> bool {
+    compiles_by(tensorpen(), cache, module, answer)
+}
+
+#[track_caller]
+fn compiles_by(mut command: Command, cache: &Path, module: &str, answer: i64) -> bool {
     let folder = scratch();
     fs::write(folder.path().join("m.wat"), module).unwrap();
-    let mut command = tensorpen();
     command.env("TENSORPEN_CACHE_DIR", cache).current_dir(&folder);
     let stdout = command.args(["run", "m.wat:answer", "--json"]).succeeds().stdout;
     let report: serde_json::Value = serde_json::from_str(&stdout).unwrap();
@@ -178,9 +182,14 @@ fn a_read_only_folder_still_serves_its_entries() {
     compiles(folder.path());
     fs::set_permissions(folder.path(), Permissions::from_mode(0o500)).unwrap();
     let other = Guest::new().function("answer", "(call $give_i32 #1)").text();
-    let compiled = [compiles(folder.path()), compiles_module(folder.path(), &other, 1)];
+    let compiled = [(HOSTILE, ANSWER), (&other, 1)].map(|(module, answer)| {
+        // In a user namespace of its own, not even root overrides permissions.
+        let mut command = Command::new("unshare");
+        command.arg("--user").arg(binary());
+        compiles_by(command, folder.path(), module, answer)
+    });
     fs::set_permissions(folder.path(), Permissions::from_mode(0o700)).unwrap();
-    assert_eq!(compiled, [false, true]);
+    assert_eq!((compiled, entries(folder.path()).len()), ([false, true], 1));
 }
 
 #[test]
