@@ -25,6 +25,9 @@ for file in "${python_files[@]}"; do
         "$tools/python/bin/python" -m mypy --strict "$file"
 done
 
+step "Checking that the table of guards is current"
+tests/guards.sh --only table
+
 step "Building the guests"
 tests/guests.sh
 
