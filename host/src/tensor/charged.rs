@@ -4,7 +4,7 @@ use std::{any::Any, ops::Deref, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Budget, Charge, Draft, Tensor, byte_len};
+use super::{Budget, Charge, Draft, Tensor, byte_len, pages::padded_len};
 use crate::{DType, Error, Limits, Result, text::size};
 
 /// What the host spends on a tensor beside its elements, so that empty ones are not free.
@@ -45,14 +45,14 @@ impl Account {
     }
 
     fn charge(&self, dtype: DType, shape: &[usize]) -> Result<Arc<Share>> {
-        let bytes = byte_len(dtype, shape)? as u64;
-        if bytes > self.tensor_size {
-            let (bytes, limit) = (size(bytes), size(self.tensor_size));
+        let len = byte_len(dtype, shape)?;
+        if len as u64 > self.tensor_size {
+            let (bytes, limit) = (size(len), size(self.tensor_size));
             let facts = format!("{dtype}{shape:?} takes {bytes}, and a tensor may take {limit}");
             return Err(Error::limit(facts, "tensor_size"));
         }
         let overhead = OVERHEAD + size_of_val(shape) as u64;
-        let _charge = self.budget.charge(bytes + overhead, "a tensor")?;
+        let _charge = self.budget.charge(padded_len(len) as u64 + overhead, "a tensor")?;
         Ok(Arc::new(Share { _charge, note: Mutex::default() }))
     }
 

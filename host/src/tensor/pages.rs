@@ -170,7 +170,14 @@ impl Drop for AddressRange {
     }
 }
 
-/// The bytes of a large tensor, in a range of their own.
+/// The memory that a tensor of `len` bytes takes. A last block that is over half full is padded,
+/// since moving it and clearing its padding is quicker than copying it.
+pub fn padded_len(len: usize) -> usize {
+    let is_padded = len > BLOCK && len % BLOCK > BLOCK / 2;
+    len.checked_next_multiple_of(BLOCK).filter(|_| is_padded).unwrap_or(len)
+}
+
+/// The bytes of a large tensor, in a range of their own. Its padding is zero.
 pub struct Pages {
     range: AddressRange,
     len: usize,
@@ -178,7 +185,7 @@ pub struct Pages {
 
 impl Pages {
     pub fn zeroed(len: usize) -> io::Result<Self> {
-        let range = AddressRange::reserve(len)?;
+        let range = AddressRange::reserve(padded_len(len))?;
         range.open(0, range.len())?;
         range.prefer_huge_pages(0, range.len());
         Ok(Self { range, len })
@@ -192,6 +199,23 @@ impl Pages {
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the range is open, and `&mut self` excludes every other reference.
         unsafe { slice::from_raw_parts_mut(self.range.at(0, self.len), self.len) }
+    }
+
+    /// How many blocks can move.
+    pub fn blocks(&self) -> usize {
+        padded_len(self.len) / BLOCK
+    }
+
+    /// Where the bytes start that are in none of those blocks.
+    pub fn tail_start(&self) -> usize {
+        self.len.min(self.blocks() * BLOCK)
+    }
+
+    /// For after blocks have moved in, so that nothing beyond a tensor's end leaves a sandbox.
+    pub fn clear_padding(&mut self) {
+        let padding = padded_len(self.len) - self.len;
+        // SAFETY: the padding is in the open range, and `&mut self` excludes every reference.
+        unsafe { self.range.at(self.len, padding).write_bytes(0, padding) };
     }
 
     /// The range, for a move of pages. `&mut self` shows that nothing refers to it.

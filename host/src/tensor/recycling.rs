@@ -34,7 +34,7 @@ impl Recycler {
     }
 
     pub(super) fn offer(&self, pages: Pages, _mappings: Charge) {
-        let (blocks, mut bin) = (pages.bytes().len() / BLOCK, self.0.lock());
+        let (blocks, mut bin) = (pages.blocks(), self.0.lock());
         if bin.items.iter().map(|item| item.blocks).sum::<usize>() + blocks <= bin.room {
             bin.items.push(Item { pages, blocks, _mappings });
         }
@@ -45,7 +45,7 @@ impl Recycler {
         let mut bin = self.0.lock();
         let Some(mut item) = bin.items.pop() else { return Ok(false) };
         // In order, so that the kernel can merge their mappings again.
-        let offset = (item.pages.bytes().len() / BLOCK - item.blocks) * BLOCK;
+        let offset = (item.pages.blocks() - item.blocks) * BLOCK;
         take(&mut item.pages, offset)?;
         item.blocks -= 1;
         if item.blocks > 0 {

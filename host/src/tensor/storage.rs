@@ -79,7 +79,7 @@ impl Drop for Storage {
 
 impl Storage {
     pub fn zeroed(len: usize) -> Result<Self> {
-        let charge = Budget::process().charge(len as u64, "a tensor")?;
+        let charge = Budget::process().charge(pages::padded_len(len) as u64, "a tensor")?;
         let place = if len < BLOCK {
             Place::Heap { words: vec![0; len.div_ceil(8)].into(), len }
         } else {
@@ -129,7 +129,7 @@ impl Storage {
     /// Each block that is moved in may become a mapping of its own. False if there are too few.
     pub(super) fn allow_for_moves(&mut self) -> bool {
         let Place::Mapped(mapped) = &mut self.place else { return false };
-        let blocks = (mapped.pages.bytes().len() / BLOCK) as u64;
+        let blocks = mapped.pages.blocks() as u64;
         charge_mappings(blocks + 2).map(|charge| mapped.mappings = charge).is_ok()
     }
 

@@ -109,7 +109,7 @@ fn a_result_is_cut_off_from_the_guest(place: Place) {
     let looker = Guest::of(&format!(
         "{LOAD} (call $give (local.get $p) (i32.sub (i32.shl (memory.size) #16) (local.get $p)) #0)"
     ));
-    for len in [BLOCK - 1, BLOCK, BLOCK + 1, 3 * BLOCK - 100] {
+    for len in [BLOCK - 1, BLOCK, BLOCK + 1, 3 * MIB, 3 * MIB + 1, 3 * BLOCK - 100] {
         let make = || {
             site.call_f(&maker).attr("n", len as i64).run().unwrap().into_vec().unwrap().remove(0)
         };

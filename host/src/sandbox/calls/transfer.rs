@@ -113,7 +113,7 @@ fn load(caller: Host, mut tensor: Charged) -> Result<(usize, bool)> {
 
 fn move_in(caller: Host, blocks: Range<usize>, pages: &mut Pages) -> Result<usize> {
     let address = caller.data_mut().regions.claim_moving(blocks, pages)?;
-    let moved = pages.bytes().len() / BLOCK * BLOCK;
+    let moved = pages.tail_start();
     Guest::new(caller)?.write(address + moved, &pages.bytes()[moved..]).map(|()| address)
 }
 
@@ -164,8 +164,7 @@ pub(super) fn tensor_from(
         && state.regions.is_movable(address, len)?
         && state.policy.remap
         && draft.allow_for_moves();
-    // Only whole blocks move, so that nothing beyond the tensor's end leaves the sandbox.
-    let moved = if moves { len / BLOCK * BLOCK } else { 0 };
+    let moved = draft.pages_mut().filter(|_| moves).map_or(0, |pages| pages.tail_start());
     copy(&mut draft.bytes_mut()[moved..], &memory[source][moved..], state.control()?)?;
     let state = caller.data_mut();
     match draft.pages_mut() {

@@ -174,7 +174,7 @@ impl Regions {
 
     /// As `claim`, and moves the whole blocks of `pages` there. The caller copies the rest.
     pub fn claim_moving(&mut self, blocks: Range<usize>, pages: &mut Pages) -> Result<usize> {
-        let whole = (pages.bytes().len() / BLOCK).min(blocks.len());
+        let whole = pages.blocks().min(blocks.len());
         let address = self.claim(blocks);
         self.reservation.remap(address, whole * BLOCK, |memory, offset| {
             // SAFETY: `pages` is borrowed mutably and is not shared, so it is anonymous. The
@@ -250,7 +250,7 @@ impl Regions {
 
     /// Frees a region, and moves as many whole blocks as `pages` has there.
     pub fn free_moving(&mut self, address: usize, pages: &mut Pages) -> Result<()> {
-        let whole = pages.bytes().len() / BLOCK;
+        let whole = pages.blocks();
         if !self.is_movable(address, whole * BLOCK)? {
             return Err(Error::internal("a shared region cannot move"));
         }
@@ -259,6 +259,7 @@ impl Regions {
             // it (see the top of the file). `pages` is borrowed mutably.
             unsafe { memory.move_blocks(offset, pages.range_mut(), 0, whole) }
         })?;
+        pages.clear_padding();
         self.free(address)?;
         self.blocks[address / BLOCK..][..whole].fill(Block::Empty);
         self.recycler.set_room(self.blocks.iter().filter(|&&block| block == Block::Empty).count());
