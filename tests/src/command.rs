@@ -1,6 +1,6 @@
 //! Running programs and checking how they end.
 
-use std::process::Command;
+use std::{env, process::Command, thread};
 
 use crate::{binary, builtin_dir, cache_dir};
 
@@ -11,6 +11,18 @@ pub fn tensorpen() -> Command {
     command.env("TENSORPEN_CACHE_DIR", cache_dir()).env("TENSORPEN_BUILTIN_DIR", builtin_dir());
     command.env("TENSORPEN_LOG", "warn").env_remove("TF_CONFIG").env_remove("TENSORPEN_TOKEN");
     command
+}
+
+/// Runs the rest of a test in a process of its own, for one that watches or changes its process.
+#[track_caller]
+pub fn passes_alone(test: impl FnOnce()) {
+    const ALONE: &str = "TENSORPEN_TEST_ALONE";
+    if env::var_os(ALONE).is_some() {
+        return test();
+    }
+    let mut alone = Command::new(env::current_exe().expect("the test has a path"));
+    alone.env(ALONE, "1").args(["--exact", thread::current().name().expect("it has a name")]);
+    assert!(alone.succeeds().stdout.contains("1 passed"));
 }
 
 /// What a program printed.

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tensorpen_abi::FUNCTION_EXPORT_PREFIX;
-use wasmtime::{Config, InstancePre, Linker, Module, ModuleExport};
+use wasmtime::{Config, InstancePre, Linker, Module, ModuleExport, WasmFeatures};
 
 use super::{
     calls,
@@ -34,6 +34,11 @@ use crate::{
 const HOST_STACK: usize = 1 << 20;
 /// Loaded code is mapped in pieces with different protections.
 const MAPPINGS_PER_MODULE: u64 = 3;
+
+/// wasmtime turns these on if any crate of the program asks for its cargo features `gc` or
+/// `threads`. They are outside the ABI, and would bring a second heap or a wait that no tick ends.
+const UNREVIEWED: WasmFeatures =
+    WasmFeatures::GC_TYPES.union(WasmFeatures::EXCEPTIONS).union(WasmFeatures::THREADS);
 
 static ENGINES: PerProcess<Mutex<Vec<Weak<Engine>>>> = PerProcess::new(Mutex::default);
 
@@ -227,6 +232,7 @@ pub(super) fn wasmtime_engine(
         .memory_guard_size(geometry.guard as u64)
         .wasm_multi_memory(false)
         .wasm_memory64(false)
+        .wasm_features(UNREVIEWED, false)
         .wasm_backtrace_max_frames(32.try_into().ok())
         .relaxed_simd_deterministic(settings.deterministic)
         .cranelift_nan_canonicalization(settings.deterministic);

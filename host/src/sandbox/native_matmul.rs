@@ -92,9 +92,10 @@ fn multiply(memory: &Reservation, arguments: Arguments) -> Result<u64> {
         return Err(Error::misuse("the result's rows overlap each other, or an operand"));
     }
     // SAFETY: every element of the three is aligned and in memory that stays readable and writable
-    // while `memory` lives, and the result's elements are distinct. Other tasks of the guest may
-    // write there meanwhile, so we make no reference. That spoils only the guest's own numbers:
-    // any bytes are an `f32`, and no address or branch of the product depends on them.
+    // while the caller's instance runs, and the result's elements are distinct. Other tasks of the
+    // guest may write there meanwhile, so we make no reference. Rust leaves such a race undefined,
+    // as it does for wasmtime's own `memory.copy`. We rely on the machine code, in which any bytes
+    // are an `f32` and no address or branch depends on them, so only the guest's numbers suffer.
     unsafe {
         matrixmultiply::sgemm(
             m as usize,

@@ -30,10 +30,15 @@ use super::{
     native_matmul::{Arguments, native_matmul},
     state::{INSTANCE_OVERHEAD, State, TABLE_ELEMENT},
 };
-use crate::{Error, ErrorKind, Result};
+use crate::{
+    Error, ErrorKind, Result,
+    tensor::{Charge, charge_mappings},
+};
 
 const STACK_POINTER: &str = "__stack_pointer";
 const HELPER_STACK: usize = 1 << 20;
+/// Its fiber's stack, and the guard of that.
+const MAPPINGS_PER_HELPER: u64 = 2;
 /// Code that calls nothing may keep data this far below the stack pointer.
 const RED_ZONE: i32 = 128;
 /// Sections come in bursts, so a helper waits this long for the next before it gives up its
@@ -79,6 +84,7 @@ struct Helper {
     task: TypedFunc<(u32, u32, u32), ()>,
     memory: Memory,
     stack_pointer: Option<Global>,
+    _mappings: Charge,
 }
 
 pub struct HelperState {
@@ -224,6 +230,7 @@ impl Seat {
 impl Helper {
     async fn new(main: &mut State, thread: u32) -> Result<Self> {
         let (policy, compiled) = (main.policy.clone(), main.compiled.clone());
+        let _mappings = charge_mappings(MAPPINGS_PER_HELPER)?;
         let link = || link(compiled.main.module()).map_err(refused);
         let linked = compiled.helper.get_or_init(link).as_ref().map_err(Error::clone)?;
         let reservation = main.regions.reservation().clone();
@@ -256,6 +263,7 @@ impl Helper {
             stack_pointer: instance.get_global(&mut store, STACK_POINTER),
             thread,
             store,
+            _mappings,
         })
     }
 

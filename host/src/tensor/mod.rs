@@ -1,5 +1,6 @@
 //! Tensors in this process's memory, and the budgets that they count against.
 
+mod address_range;
 mod budget;
 mod charged;
 mod element;

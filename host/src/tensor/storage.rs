@@ -1,18 +1,15 @@
 //! Where a tensor's bytes live.
 
-use std::{
-    fs::File,
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use parking_lot::Mutex;
 
 use super::{
     Budget, Charge, Recycler, charge_mappings,
-    pages::{self, BLOCK, Pages},
+    pages::{self, BLOCK, MemoryFile, Pages},
 };
 use crate::{Error, Result, text::size};
 
@@ -43,12 +40,11 @@ struct Mapped {
 
 struct Sharing {
     file: Arc<SharedFile>,
-    handed_over: usize,
 }
 
 /// A tensor's bytes in a file, which sandboxes map copy-on-write.
 pub struct SharedFile {
-    pub file: File,
+    pub file: MemoryFile,
     orphaned: AtomicBool,
     _descriptor: Charge,
 }
@@ -71,6 +67,7 @@ impl Drop for Storage {
         let nothing = Place::Heap { words: Box::default(), len: 0 };
         if let Place::Mapped(mut mapped) = std::mem::replace(&mut self.place, nothing)
             && let (Some(home), None) = (mapped.home.upgrade(), mapped.sharing.get_mut())
+            && mapped.pages.is_whole()
         {
             home.offer(mapped.pages, mapped.mappings);
         }
@@ -113,10 +110,12 @@ impl Storage {
 
     /// The storage must be private.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        debug_assert!(self.is_private());
         match &mut self.place {
             Place::Heap { words, len } => &mut bytemuck::cast_slice_mut(words)[..*len],
-            Place::Mapped(mapped) => mapped.pages.bytes_mut(),
+            Place::Mapped(mapped) => {
+                assert!(mapped.sharing.get_mut().is_none(), "a shared tensor is changed");
+                mapped.pages.bytes_mut()
+            }
         }
     }
 
@@ -157,24 +156,21 @@ impl Storage {
         let Place::Mapped(mapped) = &self.place else { return Ok(None) };
         let len = mapped.pages.bytes().len();
         loop {
-            let mut guard = mapped.sharing.lock();
-            let Some(sharing) = guard.as_mut() else {
+            let guard = mapped.sharing.lock();
+            let Some(sharing) = guard.as_ref() else {
                 // Charging may evict sandboxes, which is not done under a lock.
                 drop(guard);
                 let Some(descriptor) = Budget::descriptors().try_charge(1) else { return Ok(None) };
-                let Ok(file) = pages::memory_file() else { return Ok(None) };
+                let Ok(file) = MemoryFile::new(len) else { return Ok(None) };
                 let file = SharedFile { file, orphaned: false.into(), _descriptor: descriptor };
-                mapped.sharing.lock().get_or_insert(Sharing { file: file.into(), handed_over: 0 });
+                mapped.sharing.lock().get_or_insert(Sharing { file: file.into() });
                 continue;
             };
-            let step = SHARING_STEP.min(len - sharing.handed_over);
-            if step == 0 {
-                return Ok(Some(sharing.file.clone()));
+            match mapped.pages.hand_over(&sharing.file.file, SHARING_STEP) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Some(sharing.file.clone())),
+                Err(_) => return Ok(None),
             }
-            if mapped.pages.hand_over(&sharing.file.file, sharing.handed_over, step).is_err() {
-                return Ok(None);
-            }
-            sharing.handed_over += step;
             drop(guard);
             check()?;
         }

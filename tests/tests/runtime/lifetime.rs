@@ -1,12 +1,11 @@
 use std::{
-    env, fs,
-    process::Command,
+    fs,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     thread,
 };
 
 use tensorpen::{Context, DType, ErrorKind, ErrorKind::*, Tensor};
-use tensorpen_tests::{Place, Run, at_places, guest, scratch};
+use tensorpen_tests::{Place, at_places, guest, passes_alone, scratch};
 
 use crate::support::*;
 
@@ -75,27 +74,24 @@ fn thread_names() -> Vec<String> {
 #[test]
 #[cfg(target_os = "linux")]
 fn dropping_the_last_context_joins_its_threads() {
-    const ALONE: &str = "TENSORPEN_TEST_ALONE";
-    if env::var_os(ALONE).is_none() {
-        let mut alone = Command::new(env::current_exe().unwrap());
-        alone.env(ALONE, "1").args(["--exact", thread::current().name().unwrap()]);
-        return assert!(alone.succeeds().stdout.contains("1 passed"));
-    }
-    let before = thread_names();
-    for place in [Place::Local, Place::Worker] {
-        let (probe, other) = (Probe::new(place.setup()), Context::builder().no_cache().build());
-        let (_gate, outputs) = probe.held(1);
-        let handle = outputs.one();
-        drop(probe);
-        let other = other.unwrap();
-        let compiled = other.register(constant_module("f", 3)).unwrap().only_function().unwrap();
-        assert_eq!(compiled.call().int(), 3);
-        assert!(thread_names().len() > before.len());
-        drop(other);
-        // The kernel lists a joined thread for a moment longer.
-        eventually("only the test's threads remain", || thread_names() == before);
-        handle.fetch().fails(Closed, &[]);
-    }
+    passes_alone(|| {
+        let before = thread_names();
+        for place in [Place::Local, Place::Worker] {
+            let (probe, other) = (Probe::new(place.setup()), Context::builder().no_cache().build());
+            let (_gate, outputs) = probe.held(1);
+            let handle = outputs.one();
+            drop(probe);
+            let other = other.unwrap();
+            let compiled =
+                other.register(constant_module("f", 3)).unwrap().only_function().unwrap();
+            assert_eq!(compiled.call().int(), 3);
+            assert!(thread_names().len() > before.len());
+            drop(other);
+            // The kernel lists a joined thread for a moment longer.
+            eventually("only the test's threads remain", || thread_names() == before);
+            handle.fetch().fails(Closed, &[]);
+        }
+    });
 }
 
 /// Gives `probe` one of each thing that `other` made.

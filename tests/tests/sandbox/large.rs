@@ -1,14 +1,9 @@
 //! Large tensors move or are shared, and behave as if they were copied.
 
-use std::fs;
-
 use tensorpen::ErrorKind::Trap;
 use tensorpen_tests::{Place, Site, at_places};
 
-use crate::{
-    guest::{Guest, repeat},
-    support::*,
-};
+use crate::{guest::Guest, support::*};
 
 at_places!([Local, Worker]:
     a_guest_that_writes_over_its_input_harms_only_itself,
@@ -19,7 +14,7 @@ at_places!([Local, Worker]:
 
 const BLOCK: usize = 2 * MIB;
 /// Loads the first argument at `$p`, with its length in `$i` and the flag `shared` at 256.
-const LOAD: &str = "(local.set $i (call $len (call $x #0)))
+pub const LOAD: &str = "(local.set $i (call $len (call $x #0)))
                     (local.set $p (call $tensor_load (call $x #0) #0 #256))";
 
 fn sizes() -> Vec<usize> {
@@ -32,7 +27,16 @@ fn sizes() -> Vec<usize> {
 #[test]
 fn moving_and_sharing_give_what_copying_gives() {
     let copying = Place::Local.setup().client(|builder| builder.copy_tensors(true)).start();
-    let sites = [(copying, false), (Place::Local.site(), true), (Place::Worker.site(), true)];
+    give_what_copying_gives(&copying, false);
+    for place in [Place::Local, Place::Worker] {
+        give_what_copying_gives(
+            &place.site(),
+            cfg!(all(target_os = "linux", not(tensorpen_portable))),
+        );
+    }
+}
+
+pub fn give_what_copying_gives(site: &Site, shares: bool) {
     // The region is given up in both cases, and is changed first unless it is shared.
     let guest = Guest::of(&format!(
         "{LOAD} (call $give_i32 (i32.load #256))
@@ -43,25 +47,23 @@ fn moving_and_sharing_give_what_copying_gives() {
     for (seed, len) in sizes().into_iter().enumerate() {
         let data = noise(seed as u64, len);
         let changed = [&vec![7; len / 2][..], &data[len / 2..]].concat();
-        for (site, remaps) in &sites {
-            let check = |call: tensorpen::Call| {
-                let results = call.tensors();
-                let is_shared = int(&results[0]) == 1;
-                let expected = if is_shared { &data } else { &changed };
-                assert!(
-                    results[1].as_bytes() == data && results[2].as_bytes() == *expected,
-                    "{len} bytes"
-                );
-                is_shared
-            };
-            assert!(!check(site.call_f(&guest).arg(site.tensor(bytes(&data)))));
-            let kept = site.tensor(bytes(&data));
-            let shared = [(); 3].map(|()| check(site.call_f(&guest).arg(&kept)));
-            assert_eq!(shared[2], *remaps && len >= BLOCK, "{len} bytes");
-            check(site.call_f(&guest).arg(kept.clone()).fresh());
-            assert!(kept.fetch().unwrap().as_bytes() == data);
-            check(site.call_f(&guest).arg(kept));
-        }
+        let check = |call: tensorpen::Call| {
+            let results = call.tensors();
+            let is_shared = int(&results[0]) == 1;
+            let expected = if is_shared { &data } else { &changed };
+            assert!(
+                results[1].as_bytes() == data && results[2].as_bytes() == *expected,
+                "{len} bytes"
+            );
+            is_shared
+        };
+        assert!(!check(site.call_f(&guest).arg(site.tensor(bytes(&data)))));
+        let kept = site.tensor(bytes(&data));
+        let shared = [(); 3].map(|()| check(site.call_f(&guest).arg(&kept)));
+        assert_eq!(shared[2], shares && len >= BLOCK, "{len} bytes");
+        check(site.call_f(&guest).arg(kept.clone()).fresh());
+        assert!(kept.fetch().unwrap().as_bytes() == data);
+        check(site.call_f(&guest).arg(kept));
     }
 }
 
@@ -71,6 +73,9 @@ fn a_guest_that_writes_over_its_input_harms_only_itself(place: Place) {
     for len in [100, 2 * BLOCK + 100] {
         let data = noise(7, len);
         let x = site.tensor(bytes(&data));
+        // Only a built-in operator may borrow the pages of an input whose id it spends.
+        site.code(&format!("{LOAD} (memory.fill (local.get $p) #0xff (local.get $i))")).arg(&x).succeeds();
+        assert!(x.fetch().unwrap().as_bytes() == data);
         for scribble in [
             "(i64.store (local.get $p) ##-1)",
             "(memory.fill (local.get $p) #0xff (local.get $i))",
@@ -152,43 +157,4 @@ fn freed_regions_are_used_again(place: Place) {
     for round in 0..30 {
         assert_eq!(site.call_f(&guest).arg(&tensors[round % 6]).ints(), [round as i64 % 6]);
     }
-}
-
-/// The worker's share of physical memory.
-fn pss(site: &Site) -> usize {
-    let rollup =
-        fs::read_to_string(format!("/proc/{}/smaps_rollup", site.workers[0].child.id())).unwrap();
-    let line = rollup.lines().find_map(|line| line.strip_prefix("Pss:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<usize>().unwrap() << 10
-}
-
-/// What eight sandboxes add to the worker's memory while each holds the same tensor and has
-/// touched all its pages.
-fn cost_of_eight(len: usize, touch: &str) -> usize {
-    let (gate, site) = Gate::start(Place::Worker.setup());
-    let pages = repeat(
-        len / 4096,
-        &touch.replace("PAGE", "(i32.add (local.get $p) (i32.shl (local.get $i) #12))"),
-    );
-    let guest = Guest::of(&format!(
-        "{LOAD} {pages} (if (i64.ne (call $n) ##0) (then (call $gate))) (call $region_free (local.get $p))"
-    ));
-    let x = site.tensor(bytes(vec![1; len]));
-    site.call_f(&guest).prepare().unwrap();
-    let before = pss(&site);
-    // A tensor is shared from its second use.
-    site.call_f(&guest).arg(&x).succeeds();
-    let calls: Vec<_> = (1..=8).map(|n| gate.admit(site.call_f(&guest).arg(&x), n)).collect();
-    let during = pss(&site);
-    gate.open();
-    calls.into_iter().for_each(|call| drop(call.succeeds()));
-    during.saturating_sub(before)
-}
-
-#[test]
-fn eight_sandboxes_hold_one_physical_copy() {
-    let read = cost_of_eight(64 * MIB, "(if (i32.eqz (i32.load PAGE)) (then (unreachable)))");
-    assert!(read < 32 * MIB, "eight readers took {} MiB", read / MIB);
-    // The measure does see copies.
-    assert!(cost_of_eight(8 * MIB, "(i32.store PAGE #2)") > 32 * MIB);
 }

@@ -13,6 +13,12 @@ mod limits;
 mod modules;
 mod native_matmul;
 mod parallel;
+mod races;
+#[cfg(all(target_os = "linux", not(tensorpen_portable)))]
+mod refused_calls;
+mod reuse;
+#[cfg(all(target_os = "linux", not(tensorpen_portable)))]
+mod sharing;
 mod signatures;
 mod support;
 mod time;

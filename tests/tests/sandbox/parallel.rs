@@ -23,7 +23,7 @@ at_places!([Local, Worker]:
 
 const STACK: &str = "(global $sp (export \"__stack_pointer\") (mut i32) #0x8000)";
 /// Holds each of two tasks until the other has begun, so that both threads take part.
-const MEET: &str = "(i32.store8 offset=300 (local.get $task) #1)
+pub const MEET: &str = "(i32.store8 offset=300 (local.get $task) #1)
     (loop (call $pause) (br_if 0 (i32.ne (i32.load16_u #300) #0x101)))";
 
 fn stackless(body: &str, task: &str) -> Guest {
@@ -33,7 +33,7 @@ fn stackless(body: &str, task: &str) -> Guest {
     ))
 }
 
-fn guest(body: &str, task: &str) -> Guest {
+pub fn guest(body: &str, task: &str) -> Guest {
     stackless(body, task).field(STACK)
 }
 

@@ -8,7 +8,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import ray
 
@@ -18,6 +18,13 @@ from .._errors import ClosedError, Error, InvalidArgumentError, UnreachableError
 from .._settings import Tls
 from .._waiting import log
 from .._workers import FIRST_WORKER, WorkerProcess, plan
+
+
+def _scratch_file() -> IO[bytes]:
+    """Where a worker can read it through `/proc`, it has no name to outlive a killed actor."""
+    if Path(f"/proc/{os.getpid()}/fd").is_dir():
+        return tempfile.TemporaryFile()
+    return tempfile.NamedTemporaryFile()
 
 
 class Keeper:
@@ -61,9 +68,9 @@ class Keeper:
         if self._address is None:
             raise UnreachableError("the actor has restarted since it was located")
         if self._worker is None:
-            # No name outlives the actor. The worker reads it through this process's descriptor.
-            self._config = tempfile.TemporaryFile()  # noqa: SIM115
-        config = Path(f"/proc/{os.getpid()}/fd/{self._config.fileno()}")
+            self._config = _scratch_file()
+        name = self._config.name
+        config = Path(name if isinstance(name, str) else f"/proc/{os.getpid()}/fd/{name}")
         config.write_text(f"peers = {json.dumps(peers)}\n")
         if self._worker is not None:
             self._worker.reload()

@@ -84,7 +84,7 @@ pub fn limit(text: &str) -> Result<(String, String), String> {
 /// A worker may outlive an upgrade of its file, so it starts the very program that it is.
 pub fn own_program() -> Result<PathBuf> {
     let running = PathBuf::from("/proc/self/exe");
-    if running.exists() {
+    if cfg!(all(target_os = "linux", not(tensorpen_portable))) && running.exists() {
         return Ok(running);
     }
     std::env::current_exe().map_err(|error| Failure::io("find this program", error))

@@ -138,7 +138,7 @@ fn view(caller: Host, tensor: &Charged) -> Result<Option<usize>> {
     let Ok(mappings) = charge_mappings(2) else { return Ok(None) };
     // Spare blocks are likely to hold the copy from its first use, which this replaces.
     let blocks = find_room(caller, len, Prefer::Spare)?;
-    caller.data_mut().regions.claim_viewing(blocks, file, len, mappings).map(Some)
+    caller.data_mut().regions.claim_viewing(blocks, file, mappings).map(Some)
 }
 
 pub(super) fn tensor_from(

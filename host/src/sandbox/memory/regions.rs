@@ -4,8 +4,10 @@
 //! are anonymous, so it can move them or map a file there. It also knows which free blocks still
 //! hold pages, and gives those to whoever is about to write.
 //!
-//! `&mut Regions` comes from the store's data, so while a method runs the guest is stopped and no
-//! slice of its memory is alive. Helpers run only while their caller is inside `parallel_for`.
+//! `&mut Regions` comes from the store's data, so while a method runs the main instance is stopped.
+//! No task runs either: `parallel_for` returns once all have ended, or else ends the call, after
+//! which only `return_borrowed` is used. Methods that change mappings are called on the store
+//! itself, never beside a slice of the memory. Each of their failures ends the call.
 #![allow(unsafe_code)]
 
 use std::{
@@ -18,7 +20,6 @@ use std::{
 use super::Reservation;
 use crate::{
     Error, Result,
-    system::page_size,
     tensor::{
         Charge, Lent, Recycler, SharedFile,
         pages::{BLOCK, Pages},
@@ -203,19 +204,17 @@ impl Regions {
         outcome
     }
 
-    /// As `claim`, and maps the `len` bytes of `file` there.
+    /// As `claim`, and maps `file` there.
     pub fn claim_viewing(
         &mut self,
         blocks: Range<usize>,
         file: Arc<SharedFile>,
-        len: usize,
         mappings: Charge,
     ) -> Result<usize> {
-        let len = len.next_multiple_of(page_size());
+        let len = file.file.view_len().min(blocks.len() * BLOCK);
         self.reservation.remap(blocks.start * BLOCK, len, |memory, offset| {
-            // SAFETY: a shared file holds the whole tensor and never changes. The target is a new
-            // region, which nothing refers to (see the top of the file).
-            unsafe { memory.map_file(offset, len, &file.file, 0) }
+            // SAFETY: the target is in free blocks, which nothing uses (see the top of the file).
+            unsafe { file.file.map(memory, offset, len) }
         })?;
         Ok(self.insert(
             blocks,
@@ -255,8 +254,9 @@ impl Regions {
             return Err(Error::internal("a shared region cannot move"));
         }
         self.reservation.remap(address, whole * BLOCK, |memory, offset| {
-            // SAFETY: a region that is no view is made of anonymous blocks, and nothing refers to
-            // it (see the top of the file). `pages` is borrowed mutably.
+            // SAFETY: a region that is no view is made of anonymous blocks, and no reference to it
+            // is alive (see the top of the file). It stays open for any task that is still on its
+            // way out, which cannot reach a page that has moved. `pages` is borrowed mutably.
             unsafe { memory.move_blocks(offset, pages.range_mut(), 0, whole) }
         })?;
         pages.clear_padding();
@@ -337,9 +337,9 @@ impl Regions {
     fn clear(&mut self, blocks: Range<usize>) -> Result<()> {
         let len = blocks.len() * BLOCK;
         self.reservation.remap(blocks.start * BLOCK, len, |memory, offset| {
-            // SAFETY: the blocks are in no region, and nothing refers to them (see the top of the
-            // file). They stay open.
-            unsafe { memory.replace(offset, len, true) }?;
+            // SAFETY: the blocks are in no region, and nothing uses them (see the top of the file).
+            unsafe { memory.close(offset, len) }?;
+            memory.open(offset, len)?;
             memory.prefer_huge_pages(offset, len);
             Ok(())
         })?;

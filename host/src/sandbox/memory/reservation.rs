@@ -74,8 +74,7 @@ impl Reservation {
         let mappings = charge_mappings(MAPPINGS_PER_SANDBOX)?;
         let shrunk = |(range, open): (AddressRange, usize)| {
             // SAFETY: nothing refers to a pooled range.
-            let closed =
-                open <= size || unsafe { range.replace(LEAD + size, open - size, false) }.is_ok();
+            let closed = open <= size || unsafe { range.close(LEAD + size, open - size) }.is_ok();
             (closed && range.len() == geometry.len()).then(|| (range, open.min(size)))
         };
         let (range, open) = loop {
@@ -100,11 +99,11 @@ impl Reservation {
 
     /// Runs an instantiation whose memory is to be this one.
     pub async fn provide<T>(self: &Arc<Self>, instantiation: impl Future<Output = T>) -> T {
-        let mut instantiation = pin!(instantiation);
+        let (mut instantiation, mut unused) = (pin!(instantiation), Some(self.clone()));
         poll_fn(|context| {
-            NEXT.set(Some(self.clone()));
+            NEXT.set(unused.take());
             let outcome = instantiation.as_mut().poll(context);
-            NEXT.set(None);
+            unused = NEXT.take();
             outcome
         })
         .await
@@ -115,8 +114,12 @@ impl Reservation {
         let from =
             open.filter(|_| size <= self.geometry.capacity).ok_or(io::ErrorKind::OutOfMemory)?;
         if size > from {
-            *open = None;
-            self.range.open(LEAD + from, size - from)?;
+            let (offset, len) = (LEAD + from, size - from);
+            self.range.open(offset, len).inspect_err(|_| {
+                // A part may have opened. The rest is sound, and may hold pages that were lent.
+                // SAFETY: no instance's memory reaches this far.
+                *open = unsafe { self.range.close(offset, len) }.ok().map(|()| from);
+            })?;
             *open = Some(size);
         }
         Ok(())
@@ -127,12 +130,13 @@ impl Reservation {
     pub fn copy_while_shared(&self, offset: usize, len: usize) -> Vec<u8> {
         let open = self.open.lock();
         let offsets = offset..(offset + len).min(open.unwrap_or(0));
-        // SAFETY: each byte is in the accessible part, which cannot change while we hold the lock.
+        // SAFETY: each byte is in the accessible part, whose mappings cannot change while we hold
+        // the lock. A racing task decides only which value is read, and any will do.
         offsets.map(|offset| unsafe { self.range.at(LEAD + offset, 1).read_volatile() }).collect()
     }
 
-    /// Where these bytes begin, if all are accessible. They then stay so for as long as `self`
-    /// lives, but other tasks may be writing them.
+    /// Where these bytes begin, if all are accessible. They stay so for as long as the instance
+    /// that asks is running, but other tasks may be writing them.
     pub fn shared_pointer(&self, bytes: Range<u64>) -> Option<*mut u8> {
         let is_open = self.open.lock().is_some_and(|size| bytes.end <= size as u64);
         is_open
@@ -168,7 +172,7 @@ impl Drop for Reservation {
         {
             size
         // SAFETY: as above.
-        } else if unsafe { range.replace(LEAD, size, false) }.is_ok() {
+        } else if unsafe { range.close(LEAD, size) }.is_ok() {
             0
         } else {
             return;
@@ -189,7 +193,8 @@ struct View {
 // SAFETY: the base never moves, the first `size` bytes are accessible, and the rest of the
 // capacity and the guard belong to the same sandbox. Where this departs from the trait's contract,
 // instances of one sandbox share the bytes: they can race on those, but wasmtime keeps none of
-// its own state there, and the host makes no reference to them while helpers run.
+// its own state there, checks bounds on values that it has already read, and fills and copies
+// through raw pointers. The host makes no reference to them while tasks run.
 unsafe impl LinearMemory for View {
     fn byte_size(&self) -> usize {
         self.size
@@ -214,6 +219,7 @@ unsafe impl LinearMemory for View {
 pub struct Creator;
 
 // SAFETY: a memory is made only if its reservation and guard are as large as compiled code assumes.
+// Each `provide` gives one. A sandbox's first finds zeros, and the others are its helpers.
 unsafe impl MemoryCreator for Creator {
     fn new_memory(
         &self,

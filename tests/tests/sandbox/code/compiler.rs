@@ -129,6 +129,7 @@ fn a_tenant_whose_compiles_run_away_leaves_room_for_another() {
 }
 
 #[test]
+#[cfg_attr(tensorpen_portable, ignore = "it waits for a score that only Linux has")]
 fn the_compiler_gets_no_secrets_and_dies_with_its_parent() {
     let home = scratch();
     fs::write(home.path().join("m.wat"), runaway().text()).unwrap();

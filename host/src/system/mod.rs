@@ -1,7 +1,30 @@
-//! What the operating system says about this process.
+//! What the operating system says about this process, and does for it. What only Linux has is in
+//! `linux.rs`. Its twin `portable.rs` serves elsewhere, or under `--cfg tensorpen_portable`.
 #![allow(unsafe_code)]
 
-use std::{fs, path::Path, sync::LazyLock, time::Duration};
+#[cfg_attr(all(target_os = "linux", not(tensorpen_portable)), path = "linux.rs")]
+#[cfg_attr(any(not(target_os = "linux"), tensorpen_portable), path = "portable.rs")]
+mod platform;
+
+use std::{io, sync::LazyLock, time::Duration};
+
+pub use platform::{
+    NO_RESERVE, memory_file, move_pages, prefer_huge_pages, resident_memory, trim_heap,
+    zero_in_place,
+};
+
+#[cfg(not(all(unix, target_pointer_width = "64")))]
+compile_error!("tensorpen needs a 64-bit Unix, since each sandbox maps 4 GiB of address space");
+
+/// The outcome of a call that gives an address.
+pub fn mapped(address: *mut libc::c_void) -> io::Result<*mut u8> {
+    if address == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(address.cast()) }
+}
+
+/// The outcome of a call that gives a status.
+pub fn succeeded(status: i32) -> io::Result<()> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
 
 pub fn page_size() -> usize {
     // SAFETY: `sysconf` has no preconditions.
@@ -38,8 +61,11 @@ pub fn descriptor_limit() -> u64 {
 }
 
 pub fn mapping_limit() -> u64 {
-    let setting = fs::read_to_string("/proc/sys/vm/max_map_count").unwrap_or_default();
-    setting.trim().parse().unwrap_or(65_530)
+    platform::mapping_limit().unwrap_or(65_530)
+}
+
+pub fn file_size_limit() -> u64 {
+    soft_limit(libc::RLIMIT_FSIZE as _)
 }
 
 pub fn address_space_limit() -> u64 {
@@ -53,25 +79,10 @@ pub fn thread_cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-/// Gives the allocator's free memory back to the system, where that takes asking.
-pub fn trim_heap() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `malloc_trim` has no preconditions.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
-/// The bytes that the process has in memory now, where the system tells.
-pub fn resident_memory() -> Option<u64> {
-    let pages = fs::read_to_string("/proc/self/statm").ok()?;
-    Some(pages.split(' ').nth(1)?.parse::<u64>().ok()? * page_size() as u64)
-}
-
 /// Makes this process the first to go when the machine runs out of memory, and leave no core
 /// file. Where it cannot watch its own size, the system holds it to `memory`.
 pub fn become_expendable(memory: u64) {
-    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+    platform::ask_to_be_killed_first();
     let cap = resident_memory().is_none().then_some((libc::RLIMIT_DATA, memory));
     for (resource, most) in cap.into_iter().chain([(libc::RLIMIT_CORE, 0)]) {
         // SAFETY: the pointer is to a live `rlimit`.
@@ -87,47 +98,13 @@ pub fn exit_now(status: i32) -> ! {
 
 pub fn random<const N: usize>() -> crate::Result<[u8; N]> {
     let mut bytes = [0; N];
-    let filled = getrandom::fill(&mut bytes).map_err(|e| std::io::Error::other(e.to_string()));
+    let filled = getrandom::fill(&mut bytes).map_err(|e| io::Error::other(e.to_string()));
     filled.map(|()| bytes).map_err(|error| crate::Error::io("get random numbers", error))
 }
 
 /// Half of the memory of the machine or, if that is less, of the process's cgroup.
 pub fn default_memory_budget() -> u64 {
-    static BUDGET: LazyLock<u64> = LazyLock::new(|| {
-        let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let cgroup = cgroup_memory(Path::new("/sys/fs/cgroup"), &membership);
-        physical_memory().min(cgroup.unwrap_or(u64::MAX)) / 2
-    });
+    static BUDGET: LazyLock<u64> =
+        LazyLock::new(|| physical_memory().min(platform::memory_limit().unwrap_or(u64::MAX)) / 2);
     *BUDGET
-}
-
-/// The least limit on the process's cgroup or one above it, in version 1 or 2.
-fn cgroup_memory(root: &Path, membership: &str) -> Option<u64> {
-    let limit_of = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let file = match controllers {
-            "" => "memory.max",
-            "memory" => "memory.limit_in_bytes",
-            _ => return None,
-        };
-        let read = |group: &Path| fs::read_to_string(root.join(controllers).join(group).join(file));
-        let groups = Path::new(group.trim_start_matches('/')).ancestors();
-        groups.filter_map(|group| read(group).ok()?.trim().parse::<u64>().ok()).min()
-    };
-    membership.lines().filter_map(limit_of).min()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_tightest_cgroup_limit_counts() {
-        let root = tempfile::tempdir().unwrap();
-        fs::create_dir_all(root.path().join("pod/box")).unwrap();
-        fs::write(root.path().join("pod/memory.max"), "1000\n").unwrap();
-        fs::write(root.path().join("pod/box/memory.max"), "max\n").unwrap();
-        assert_eq!(cgroup_memory(root.path(), "0::/pod/box\n"), Some(1000));
-        assert_eq!(cgroup_memory(root.path(), "0::/\n4:cpu:/pod\n"), None);
-    }
 }
