@@ -1,6 +1,12 @@
 #!/usr/bin/env bash
-# Runs workers under faults for so many seconds, 60 by default, and checks every answer.
+# Puts workers through faults and hard use at full size. tests/run.sh does so briefly.
+# Usage: tests/soak.sh [--seconds=N] [TRIAL...]
+# shellcheck disable=SC2086
 source "$(dirname "$0")/setup.sh"
+PATH=$PATH:/usr/sbin:/sbin
+{ has ip && has tc; } || fail "the soak needs the commands ip and tc, of the package iproute2"
 tests/guests.sh guest-probe
-cargo build --release
-cargo bench -p tensorpen-tests --bench soak -- "$@"
+# The packages of tests/run.sh, so that its build serves.
+host=$(packages host proto proto/abi tests)
+cargo build --release $host
+cargo test --release $host --test soak -- --full "$@"

@@ -23,14 +23,19 @@ impl WorkerProcess {
     }
 
     pub fn start_at(address: &str, flags: &[String]) -> Self {
-        let mut command = tensorpen();
-        command.args(["worker", "--listen", address]).args(flags).stdout(Stdio::piped());
-        let mut child = command.spawn().expect("the worker starts");
+        let mut worker = Self::of(tensorpen().args(["worker", "--listen", address]).args(flags));
+        worker.flags = flags.to_vec();
+        worker
+    }
+
+    /// Runs a command that starts a worker.
+    pub fn of(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().expect("the worker starts");
         let mut line = String::new();
         let stdout = child.stdout.as_mut().expect("stdout is piped");
         BufReader::new(stdout).read_line(&mut line).expect("the worker prints");
         let address = line.trim().strip_prefix("listening on ").expect("the worker listens");
-        Self { address: address.to_owned(), child, flags: flags.to_vec() }
+        Self { address: address.to_owned(), child, flags: Vec::new() }
     }
 
     /// One more with the same flags.

@@ -152,6 +152,12 @@ impl Control {
         std::iter::successors(Some(self), |control| control.parent.as_deref())
     }
 
+    /// For a call that has ended early. A remote caller's cancel at its deadline can arrive a
+    /// little before that deadline does here.
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline <= Instant::now() + Duration::from_secs(1)
+    }
+
     pub fn check(&self) -> Result<()> {
         self.check_at(Instant::now())
     }

@@ -137,8 +137,12 @@ impl Sandboxes {
         if let Some(compiled) = self.shelves.lock().modules.entry(module.hash).or_default() {
             return Ok(compiled.clone());
         }
-        let search = threads.code.get(&self.policy.source, module, threads);
-        let (linked, origin) = control.guard(search).await?;
+        let mut search = pin!(threads.code.get(&self.policy.source, module, threads));
+        let found = control.guard(&mut search).await;
+        if found.is_err() && control.is_out_of_time() {
+            threads.code.prolong(&self.policy.source, module.hash);
+        }
+        let (linked, origin) = found?;
         usage.compiled = origin == CodeOrigin::Compiler;
         if let Some(compiled) = held() {
             return Ok(compiled);

@@ -141,7 +141,13 @@ impl DiskCache {
         let header = [&MAGIC[..], &version, &length, &tag, &json].concat();
         let [code, names] = Part::ALL.map(|part| &entry.part(part)[..]);
         let rename = |temporary: &str| self.dir.rename(temporary, &self.dir, file_name(name));
-        publish(&self.dir, &[&header, code, names], rename)?;
+        let parts = [&header[..], code, names];
+        match publish(&self.dir, &parts, rename) {
+            Err(error) if is_disk_full(&error) && self.make_room(parts.map(<[u8]>::len))? => {
+                publish(&self.dir, &parts, rename)
+            }
+            outcome => outcome,
+        }?;
         // A write is stamped by a coarser clock than a touch.
         self.touch(name);
 
@@ -157,6 +163,20 @@ impl DiskCache {
             !is_removed
         });
         Ok(files)
+    }
+
+    /// Removes the least recently used entries that together are as large as these parts, since a
+    /// disk that is smaller than the limit would otherwise keep its first entries for ever. It
+    /// removes none if all would not do.
+    fn make_room(&self, parts: [usize; 3]) -> io::Result<bool> {
+        let (mut files, needed) = (self.files()?, parts.iter().sum::<usize>() as u64);
+        let (mut oldest, mut freed) = (Vec::new(), 0);
+        while freed < needed {
+            let Some(file) = files.pop() else { return Ok(false) };
+            freed += file.size;
+            oldest.push(file.name);
+        }
+        oldest.into_iter().try_for_each(|name| self.remove(name)).map(|()| true)
     }
 
     /// The most recently used first. On the way it removes what crashed writers left.
@@ -193,6 +213,10 @@ impl DiskCache {
             outcome => outcome,
         }
     }
+}
+
+fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 fn file_name(name: ContentHash) -> String {

@@ -184,7 +184,14 @@ impl Device for RemoteDevice {
 
     async fn run(&self, mut job: Job<'_>, usage: &mut Usage) -> Result<Vec<Value>> {
         let (control, mut needs) = (job.control, Needs::default());
-        let mut call = control.guard(Box::pin(self.send(&mut job, &mut needs))).await?;
+        let sent = control.guard(Box::pin(self.send(&mut job, &mut needs))).await;
+        let mut call = sent.inspect_err(|_| {
+            if let (true, Body::Wasm(function), Some(session)) =
+                (control.is_out_of_time(), job.body, self.0.up())
+            {
+                session.ship_for_retries(function);
+            }
+        })?;
         let (reply, stop) = Self::await_reply(&mut call, &needs, &mut job).await;
         let (pb::Reply { error, results, usage: reported, nested, .. }, sent) = (reply?, call.sent);
         if let Some(records) = &mut job.report.nested {

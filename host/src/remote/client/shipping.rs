@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashSet,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Instant,
 };
 
@@ -37,6 +40,8 @@ pub struct Entry {
     /// Set if large tensors are bound to it, which the worker should not keep for longer than we do.
     weighty: Option<Weak<Definition>>,
     instance: OnceCell<Instance>,
+    /// Whether it is being shipped for no call.
+    is_on_its_way: AtomicBool,
 }
 
 impl Entry {
@@ -79,7 +84,8 @@ impl Shipped {
             Package::of(function).tensors().map(|t| t.tensor.as_bytes().len()).sum();
         let weighty = (weight > WEIGHTY).then(|| Arc::downgrade(function));
         let (hash, module, instance) = (function.hash, function.module.hash, OnceCell::new());
-        functions.push_mut(Arc::new(Entry { hash, module, weighty, instance })).clone()
+        let entry = Entry { hash, module, weighty, instance, is_on_its_way: false.into() };
+        functions.push_mut(Arc::new(entry)).clone()
     }
 }
 
@@ -95,6 +101,21 @@ impl Session {
             None => Box::pin(entry.instance.get_or_try_init(|| self.ship(function))).await?.id,
         };
         Ok((id, entry))
+    }
+
+    /// For a call that has run out of time before it was sent. Otherwise no call with a timeout
+    /// shorter than the shipping would ever succeed.
+    pub fn ship_for_retries(self: Arc<Self>, function: &Arc<Definition>) {
+        let entry = self.shipped.entry(function);
+        if entry.instance.initialized() || entry.is_on_its_way.swap(true, Relaxed) {
+            return;
+        }
+        let (threads, function) = (self.link.membership.scope.threads.clone(), function.clone());
+        threads.spawn(async move {
+            // A failure comes again to the next call.
+            drop(entry.instance.get_or_try_init(|| self.ship(&function)).await);
+            entry.is_on_its_way.store(false, Relaxed);
+        });
     }
 
     /// Asks for the function, sends what the worker says it lacks, and asks again.

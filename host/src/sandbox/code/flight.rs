@@ -226,11 +226,16 @@ impl Flight {
         let abandoned = async {
             loop {
                 self.report.closed().await;
-                // Waiters join under this lock.
-                let mut state = self.shared.state.lock();
-                if self.report.is_closed() {
-                    return self.withdraw(&mut state);
-                }
+                let until = {
+                    // Waiters join under this lock.
+                    let mut state = self.shared.state.lock();
+                    match state.prolonged.get(&self.key) {
+                        Some(&until) if until > Instant::now() => until,
+                        _ if self.report.is_closed() => return self.withdraw(&mut state),
+                        _ => continue,
+                    }
+                };
+                tokio::time::sleep_until(until.into()).await;
             }
         };
         tokio::select! {
@@ -243,6 +248,7 @@ impl Flight {
     fn withdraw(&self, state: &mut State) {
         if state.flights.get(&self.key).is_some_and(|report| report.same_channel(&self.report)) {
             state.flights.remove(&self.key);
+            state.prolonged.remove(&self.key);
         }
     }
 }

@@ -11,7 +11,7 @@ mod source;
 use std::{
     collections::HashMap,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub use child::CompilerCommand;
@@ -33,6 +33,9 @@ use crate::{
     tensor::{Budget, Reclaim},
 };
 
+/// How long a search waits for the retry of a call that has run out of time.
+const RETRY_GRACE: Duration = Duration::from_secs(30);
+
 /// What all the contexts of a process share: compiled code, and the searches for more.
 #[derive(Default)]
 pub struct SharedCode {
@@ -45,6 +48,8 @@ struct State {
     memory: MemoryTier,
     /// Each receiver is a waiter.
     flights: HashMap<FlightKey, watch::Sender<Progress>>,
+    /// Until when each of these flights goes on without a waiter.
+    prolonged: HashMap<FlightKey, Instant>,
     stats: CacheStats,
 }
 
@@ -137,6 +142,15 @@ impl SharedCode {
         };
         let (linked, origin) = outcome.clone()?;
         Ok((linked, if is_first { origin } else { CodeOrigin::Memory }))
+    }
+
+    /// For a waiter that is about to go because it has run out of time. Were the search to end
+    /// with it, no call with a timeout shorter than the compile would ever succeed.
+    pub fn prolong(&self, source: &Source, module: ContentHash) {
+        let (key, mut state) = (FlightKey::new(source, module), self.state.lock());
+        if state.flights.contains_key(&key) {
+            state.prolonged.insert(key, Instant::now() + RETRY_GRACE);
+        }
     }
 
     /// The code in memory that peers know by this name.
