@@ -1,5 +1,6 @@
 use std::{
-    fs,
+    env, fs,
+    os::unix::fs::MetadataExt,
     path::{self, Path},
     process::Command,
 };
@@ -26,7 +27,8 @@ pub fn new(args: &NewArgs) -> Result<()> {
         return Err(Failure::invalid(format!("{shown} exists; name a new or empty folder")));
     }
     let name = crate_name(dir)?;
-    let manifest = MANIFEST.replace("@NAME@", &name).replace("@SDK@", &sdk(args.sdk.as_deref())?);
+    let sdk = sdk(args.sdk.as_deref())?;
+    let manifest = MANIFEST.replace("@NAME@", &name).replace("@SDK@", &sdk);
     let written = fs::create_dir_all(dir.join("src")).and_then(|()| {
         fs::write(dir.join("src/lib.rs"), LIBRARY)?;
         fs::write(dir.join(".gitignore"), IGNORED)?;
@@ -39,7 +41,8 @@ pub fn new(args: &NewArgs) -> Result<()> {
     written.map_err(|error| Failure::io(format_args!("write to {shown}"), error))?;
     let module = dir.join(name.replace('-', "_") + ".wasm");
     console::to_stderr(format_args!(
-        "made the crate `{name}`; `cargo test` in its folder tests it. Next:\n  \
+        "made the crate `{name}`, with `tensorpen-guest = {sdk}`; `cargo test` in its folder \
+         tests it. Next:\n  \
          tensorpen build {}\n  \
          tensorpen run {} x='[[1, 2], [3, 4]]' weights='[1, 10]'",
         for_shell(dir),
@@ -81,7 +84,8 @@ fn sdk(given: Option<&str>) -> Result<String> {
         Some(format!("{{ path = {} }}", json!(folder.canonicalize().ok()?.to_str()?)))
     };
     let Some(given) = given else {
-        let beside = Path::new(env!("CARGO_MANIFEST_DIR")).parent().and_then(by_path);
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("guest-sdk");
+        let beside = Some(source.as_path()).filter(|path| is_trusted(path)).and_then(by_path);
         return Ok(beside.unwrap_or_else(|| json!(env!("CARGO_PKG_VERSION")).to_string()));
     };
     match given.split_once(':') {
@@ -97,6 +101,15 @@ fn sdk(given: Option<&str>) -> Result<String> {
             ))
         }),
     }
+}
+
+/// pip builds in a temporary folder, whose name another user could take later. So only a folder of
+/// this user, of root or of the program's owner counts.
+fn is_trusted(folder: &Path) -> bool {
+    let owner = |path: &Path| fs::symlink_metadata(path).ok().map(|metadata| metadata.uid());
+    let user = tempfile::tempfile().and_then(|file| file.metadata()).ok().map(|file| file.uid());
+    let trusted = [user, Some(0), env::current_exe().ok().and_then(|program| owner(&program))];
+    folder.ancestors().all(|part| owner(part).is_some_and(|owner| trusted.contains(&Some(owner))))
 }
 
 fn is_sdk(folder: &Path) -> bool {
