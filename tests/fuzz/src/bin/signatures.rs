@@ -1,0 +1,5 @@
+#![no_main]
+
+use tensorpen_fuzz::{check, prepare};
+
+libfuzzer_sys::fuzz_target!(init: prepare(c"signatures"), |input: &[u8]| check(input));
