@@ -1,5 +1,6 @@
 /* Write tensorpen functions in C or C++, with clang for wasm32. docs/abi.md describes each host
  * call, and docs/functions.md has an example. With wasi-libc, link with -mexec-model=reactor.
+ * Names that end in an underscore are internal, and any release may change them.
  *
  * SPDX-License-Identifier: MIT OR Apache-2.0 */
 #ifndef TENSORPEN_H

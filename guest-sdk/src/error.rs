@@ -1,7 +1,7 @@
 use std::any::Any;
 use std::fmt::{self, Display};
 
-use crate::kernels;
+use tensorpen_kernels as kernels;
 
 /// The result of a function, and of most calls into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

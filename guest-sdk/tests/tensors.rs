@@ -50,7 +50,7 @@ fn conversions_keep_the_allocation() -> Result<()> {
     elements.extend([1.5f64, 2.5]);
     let address = elements.as_ptr();
     let any = AnyTensor::from(Tensor::from(elements)).reshape([2, 1])?;
-    let elements = Tensor::from(any.downcast::<f64>()?.into_array()).into_vec();
+    let elements = ops::identity(any.downcast::<f64>()?)?.into_vec();
     assert_eq!((elements.as_ptr(), elements.capacity()), (address, 100));
     assert_eq!(elements, [1.5, 2.5]);
     Ok(())

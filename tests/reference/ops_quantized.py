@@ -111,7 +111,7 @@ def refusals() -> Iterator[Case]:
     image = spanning(np.uint8, 1, 4, 3, 3)
     for op, inputs, attrs, error in [
         ("QuantizeLinear", [x, powers(f32, 2)], {}, "`y_scale` must have the shape [3]"),
-        ("QuantizeLinear", [x, one], {"output_dtype": 22}, "no supported dtype"),
+        ("QuantizeLinear", [x, one], {"output_dtype": 22}, "no dtype's code"),
         ("QuantizeLinear", [x, one, ints(0, dtype="u1")], {"output_dtype": 3}, "is of u8"),
         ("DequantizeLinear", [a, x], {"block_size": 2}, "`x_scale` must have the shape [2, 2]"),
         ("MatMulInteger", [a, a], {}, "cannot multiply the shapes [2, 3] and [2, 3]"),

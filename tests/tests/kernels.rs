@@ -171,3 +171,15 @@ fn operators_write_over_what_the_function_owns_but_never_over_the_callers_tensor
         assert!(reuses(context.tensor(Tensor::from_slice(&[len], &data).unwrap()).unwrap()));
     }
 }
+
+#[test]
+fn an_operator_that_is_found_in_a_constant_runs_and_is_the_only_one_linked() {
+    let inputs: [(&[usize], &[f32]); 2] =
+        [(&[1, 1, 3], &[1.0, 2.0, 3.0]), (&[1, 1, 2], &[10.0, 1.0])];
+    let got = Kernels::new(1).call("convolve", &inputs, &[]);
+    assert_eq!(got.as_slice::<f32>().unwrap(), [1.0, 12.0, 23.0]);
+    let module = std::fs::read(guest("guest-kernels")).unwrap();
+    let names =
+        |attribute: &str| module.windows(attribute.len()).any(|w| w == attribute.as_bytes());
+    assert!(names("dilations") && !names("align_corners"));
+}

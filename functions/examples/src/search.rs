@@ -7,8 +7,7 @@
 use std::iter::Sum;
 use std::ops::{AddAssign, Range};
 
-use tensorpen_guest::kernels::{Matrix, gemm};
-use tensorpen_guest::parallel::Threads;
+use tensorpen_guest::ops::{Matrix, matmul_into};
 use tensorpen_guest::prelude::*;
 
 use crate::row;
@@ -45,7 +44,7 @@ pub fn for_each_query(
         for row_range in ranges(row_count, BLOCK) {
             row_block.fill(rows.as_slice(), row_range.clone(), &centre);
             products.resize(query_range.len() * row_range.len(), 0.0);
-            gemm(&Threads, query_block.matrix()?, row_block.matrix()?.transposed(), &mut products)?;
+            matmul_into(query_block.matrix()?, row_block.matrix()?.transposed(), &mut products)?;
             let queries = (queries.as_slice(), query_range.start, query_block.floors.as_slice());
             let rows = (rows.as_slice(), row_range.start, row_block.floors.as_slice());
             let input = (queries, rows, products.as_slice(), width, k);
@@ -99,7 +98,7 @@ impl Block {
     }
 
     fn matrix(&self) -> Result<Matrix<'_>> {
-        Ok(Matrix::new(&self.centred, self.floors.len(), self.width)?)
+        Matrix::new(&self.centred, self.floors.len(), self.width)
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use tensorpen_guest::kernels::{Matrix, gemm};
-use tensorpen_guest::parallel::Threads;
+use tensorpen_guest::ops::{Matrix, matmul_into};
 use tensorpen_guest::prelude::*;
 
 use crate::{check_finite, row};
@@ -101,7 +100,7 @@ fn gradient(
     let mut gradient = Tensor::zeros([width, classes])?;
     let x = Matrix::new(x.as_slice(), count, width)?;
     let errors = Matrix::new(errors.as_slice(), count, classes)?;
-    gemm(&Threads, x.transposed(), errors, gradient.as_mut_slice())?;
+    matmul_into(x.transposed(), errors, gradient.as_mut_slice())?;
     Ok((gradient, Tensor::scalar(loss)))
 }
 

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use tensorpen_guest::kernels::Value;
 use tensorpen_guest::{DType, Element, Result};
+use tensorpen_kernels::Value;
 
 use crate::graph::Id;
 use crate::values;
@@ -27,13 +27,13 @@ impl Constant<'_> {
         Self { dtype: T::DTYPE, shape: vec![elements.len()], bytes }
     }
 
-    pub fn from_value(value: &Value<'_>) -> Result<Self> {
-        let bytes = values::bytes(value)?.to_vec().into();
-        Ok(Self { dtype: value.dtype(), shape: value.shape().to_vec(), bytes })
+    pub fn from_value(value: &Value<'_>) -> Self {
+        let bytes = value.bytes().to_vec().into();
+        Self { dtype: value.dtype(), shape: value.shape().to_vec(), bytes }
     }
 
     pub fn value(&self) -> Result<Value<'_>> {
-        values::from_bytes(self.dtype, &self.shape, &self.bytes)
+        Ok(Value::from_bytes(self.dtype, &self.shape, &self.bytes)?)
     }
 
     pub fn len(&self) -> usize {

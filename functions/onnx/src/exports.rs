@@ -1,9 +1,9 @@
 //! The module's two functions. The host calls `load` once, and binds its results to `run`.
 
-use tensorpen_guest::kernels::AttrValue;
+use tensorpen_guest::__private::Threads;
 use tensorpen_guest::prelude::*;
 
-use crate::{CustomCall, Loaded, Options, Plan, external_files, interface};
+use crate::{CustomCall, Loaded, Plan, external_files, interface};
 
 /// Parses an ONNX file. `data` has the external data of each of the `locations`. If the model
 /// needs more, `lacking` has those locations and the other results are empty.
@@ -21,9 +21,7 @@ fn load(
     if !lacking.is_empty() {
         return Ok((String::new(), Vec::new(), Vec::new().into(), lacking));
     }
-    // The host knows its handlers, and names the operators that none of them has.
-    let options = Options { is_custom: &|_| true, ..Options::default() };
-    let Loaded { description, plan, weights } = crate::load(model, &external, &options)?;
+    let Loaded { description, plan, weights } = crate::load(model, &external, true)?;
     Ok((interface::to_json(&description), plan, weights.into(), lacking))
 }
 
@@ -42,12 +40,12 @@ fn open(_plan: &[u8], _weights: Tensor<u64>, #[attr] _interface: String) -> Resu
 /// Runs the model that is bound to it. `Context::load` and `tensorpen run FILE.onnx` do that.
 #[function(init = open, results = "outputs")]
 fn run(model: &Model, inputs: Vec<AnyTensor>) -> Result<Vec<AnyTensor>> {
-    model.plan.run(model.weights.as_slice(), inputs, &parallel::Threads, &mut call_operator)
+    model.plan.run(model.weights.as_slice(), inputs, &Threads, &mut call_operator)
 }
 
 /// Inputs go by position, and attributes by name.
 fn call_operator(node: CustomCall<'_>) -> Result<Vec<AnyTensor>> {
-    let CustomCall { operator, mut inputs, attributes, outputs, .. } = node;
+    let CustomCall { operator, mut inputs, attributes, outputs } = node;
     while inputs.pop_if(|input| input.is_none()).is_some() {}
     let mut call = Call::new(&operator.to_string());
     for (position, input) in inputs.into_iter().enumerate() {
@@ -57,15 +55,7 @@ fn call_operator(node: CustomCall<'_>) -> Result<Vec<AnyTensor>> {
         call = call.arg(&AnyHostTensor::from(input));
     }
     for (name, value) in attributes {
-        call = match value {
-            AttrValue::Int(value) => call.attr(name, value),
-            AttrValue::Float(value) => call.attr(name, value),
-            AttrValue::String(value) => call.attr(name, value),
-            AttrValue::Ints(value) => call.attr(name, value),
-            AttrValue::Floats(value) => call.attr(name, value),
-            AttrValue::Strings(value) => call.attr(name, value),
-            _ => reject!("the attribute `{name}` of {operator} has a type that ONNX lacks"),
-        };
+        call = call.attr(name, value);
     }
     let results: Vec<AnyTensor> = call.start().wait_for_results()?;
     if results.len() < outputs {

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use tensorpen_guest::kernels::{AttrValue, Operator};
+use tensorpen_kernels::{AttrValue, Operator};
 
 use crate::values;
 

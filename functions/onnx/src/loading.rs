@@ -3,21 +3,7 @@
 use tensorpen_guest::Result;
 
 use crate::file::Model;
-use crate::{Custom, Description, lower, optimize, plan};
-
-/// How to load a model.
-pub struct Options<'a> {
-    /// Whether runs will be given this operator, which is not built in.
-    pub is_custom: &'a dyn Fn(&Custom) -> bool,
-    /// Whether to fold constants and fuse nodes. Tests compare the two.
-    pub optimize: bool,
-}
-
-impl Default for Options<'_> {
-    fn default() -> Self {
-        Self { is_custom: &|_| false, optimize: true }
-    }
-}
+use crate::{Description, lower, optimize, plan};
 
 /// All that runs need, so the file's bytes can go.
 pub struct Loaded {
@@ -34,10 +20,11 @@ pub fn external_files(model: &[u8]) -> Result<Vec<String>> {
 }
 
 /// Checks and prepares a model. `external` has the contents of its [`external_files`].
-pub fn load(model: &[u8], external: &[(&str, &[u8])], options: &Options<'_>) -> Result<Loaded> {
+/// Only tests turn `optimize` off, to compare the two.
+pub fn load(model: &[u8], external: &[(&str, &[u8])], optimize: bool) -> Result<Loaded> {
     let model = Model::parse(model)?;
-    let (description, mut graph, mut table) = lower::model(&model, external, options.is_custom)?;
-    if options.optimize {
+    let (description, mut graph, mut table) = lower::model(&model, external)?;
+    if optimize {
         optimize::graph(&mut graph, &mut table);
     }
     let (plan, weights) = plan::build(&description, graph, &table)?;

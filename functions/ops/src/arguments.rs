@@ -1,8 +1,9 @@
 //! Carries a function's arguments to its operator, and the results back. Every function calls
 //! these, so none is inlined.
 
-use tensorpen_guest::kernels::{AttrValue, Operator};
+use tensorpen_guest::ops::{Operation, Operator};
 use tensorpen_guest::prelude::*;
+use tensorpen_kernels::AttrValue;
 
 #[derive(Default)]
 pub struct Arguments {
@@ -22,8 +23,23 @@ impl Arguments {
     }
 
     #[inline(never)]
-    pub fn run<R: Results>(mut self, operator: &Operator) -> Result<R> {
-        ops::run(operator, &mut self.inputs, &self.attributes).map(R::from_list)
+    pub fn run<R: Results>(self, operator: &Operator) -> Result<R> {
+        self.results(operator).map(R::from_list)
+    }
+
+    #[inline(never)]
+    fn results(self, operator: &Operator) -> Result<Vec<AnyTensor>> {
+        let mut operation = Operation::new(*operator);
+        for input in self.inputs {
+            operation = match input {
+                Some(input) => operation.arg(input),
+                None => operation.skip_arg(),
+            };
+        }
+        for (name, value) in self.attributes {
+            operation = operation.attr(name, value);
+        }
+        operation.run()
     }
 }
 

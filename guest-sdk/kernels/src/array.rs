@@ -35,6 +35,7 @@ pub struct Array<T> {
 impl<T: Element> Array<T> {
     /// Fails unless `data` has as many elements as `shape` takes.
     pub fn new(shape: Vec<usize>, data: Vec<T>) -> Result<Self> {
+        shape::check_rank(shape.len())?;
         shape::check_len(&shape, data.len())?;
         Ok(Self { shape, data })
     }
@@ -47,11 +48,6 @@ impl<T: Element> Array<T> {
     /// The elements.
     pub fn data(&self) -> &[T] {
         &self.data
-    }
-
-    /// Borrows the tensor.
-    pub fn view(&self) -> View<'_, T> {
-        View { shape: &self.shape, data: &self.data }
     }
 
     /// The shape and the elements.

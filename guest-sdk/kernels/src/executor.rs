@@ -23,18 +23,15 @@ pub unsafe trait Executor {
     unsafe fn run(&self, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 
     /// The host's matrix product, if its operator allows that. Tasks may call what this gives.
-    #[doc(hidden)]
     fn native_matmul(&self) -> Option<NativeMatmul> {
         None
     }
 }
 
 /// Makes the host call `native_matmul`. The caller answers for the pointers.
-#[doc(hidden)]
 pub type NativeMatmul = unsafe fn(&NativeOperands);
 
 /// The arguments of `native_matmul`, which `docs/abi.md` describes.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct NativeOperands {
     pub sizes: [usize; 3],

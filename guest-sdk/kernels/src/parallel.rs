@@ -6,7 +6,8 @@ use std::ops::Range;
 use crate::Executor;
 
 /// Below this many simple steps (about 20 µs), a task does not pay for waking a thread.
-const MIN_TASK_COST: u64 = 1 << 16;
+/// Unit tests split all work, so that small cases reach every task and every seam.
+const MIN_TASK_COST: u64 = if cfg!(test) { 1 } else { 1 << 16 };
 /// A few tasks for each thread even out threads that start late or run slowly.
 const TASKS_PER_THREAD: usize = 4;
 

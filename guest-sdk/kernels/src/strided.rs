@@ -166,6 +166,8 @@ pub(crate) unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
+/// # Safety
+/// Every row and column is inside the source, and `to` has room for them all. Both are aligned.
 #[inline(never)]
 unsafe fn copy_plane<T: Copy>(from: *const T, [rows, cols]: [Step; 2], to: *mut T) {
     /// So many of the source's cache lines stay in reach while the rows go by.
@@ -209,6 +211,9 @@ unsafe fn copy_plane<T: Copy>(from: *const T, [rows, cols]: [Step; 2], to: *mut 
 }
 
 /// Copies a line of the source to places that lie `gap` apart.
+///
+/// # Safety
+/// The line is inside the source, and its places are inside the result.
 #[inline(always)]
 unsafe fn copy_line<T: Copy>(mut from: *const T, line: Step, mut to: *mut T, gap: usize) {
     let [eights_end, end] = [line.size / 8 * 8, line.size].map(|len| to.wrapping_add(len * gap));
@@ -248,6 +253,9 @@ pub(crate) unsafe fn fill_elements(to: *mut u8, len: usize, element: &[u8]) {
 }
 
 /// Writes 16 elements at a time where it can, the last of which overlap those before them.
+///
+/// # Safety
+/// `to` is aligned, and has room for `len` elements.
 #[inline(always)]
 unsafe fn fill<T: Copy>(mut to: *mut T, len: usize, value: T) {
     // SAFETY: the caller has room for `len` elements.
@@ -269,6 +277,9 @@ unsafe fn fill<T: Copy>(mut to: *mut T, len: usize, value: T) {
 }
 
 /// In tiles of `ROWS` x 4: 16 read whole cache lines. The last tiles overlap those before them.
+///
+/// # Safety
+/// As for [`copy_plane`], with at least `ROWS` rows that lie side by side, and four columns.
 unsafe fn transpose_plane<const ROWS: usize>(
     from: *const f32,
     rows: usize,

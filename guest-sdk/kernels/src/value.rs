@@ -18,7 +18,7 @@ pub struct Value<'a> {
     elements: Elements,
 }
 
-/// `len` valid elements of `dtype`. If `capacity` is not 0, they are in an owned allocation of so
+/// `len` valid and aligned elements of `dtype`. If `capacity` is not 0, they are in an owned allocation of so
 /// many bytes, laid out as a `Vec` would. Otherwise they are borrowed for the value's lifetime.
 struct Elements {
     pointer: NonNull<u8>,
@@ -57,6 +57,29 @@ impl Drop for Elements {
 }
 
 impl<'a> Value<'a> {
+    /// A value of these little-endian elements, which it borrows if it can. For `bool`, any byte
+    /// but 0 is true.
+    pub fn from_bytes(dtype: DType, shape: &'a [usize], bytes: &'a [u8]) -> Result<Self> {
+        let (len, pointer) = (shape::count(shape)?, NonNull::from(bytes).cast::<u8>());
+        if len.checked_mul(dtype.size()) != Some(bytes.len()) {
+            return Err(rejected!("{} bytes are no tensor of {dtype}{shape:?}", bytes.len()));
+        }
+        // Each run of a model views its masks anew, and without an early exit this is vectors.
+        if dtype == DType::Bool && bytes.iter().fold(0, |bits, byte| bits | byte) > 1 {
+            return Self::from_vec(shape.to_vec(), memory::tabulate(len, |at| bytes[at] != 0)?);
+        }
+        if pointer.addr().get().is_multiple_of(alignment(dtype)) {
+            let elements = Elements { pointer, len, capacity: 0, dtype };
+            return Ok(Self { shape: shape.into(), elements });
+        }
+        // SAFETY: all the bytes are copied, and any bytes are valid for a dtype wider than `bool`.
+        unsafe {
+            let copy = Self::uninit(dtype, shape.to_vec())?;
+            copy.pointer().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            Ok(copy)
+        }
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         self.elements.dtype
@@ -133,14 +156,15 @@ impl<'a> Value<'a> {
         self.elements.pointer.as_ptr()
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    /// The elements' bytes.
+    pub fn bytes(&self) -> &[u8] {
         // SAFETY: the elements are valid and have no padding.
         unsafe { std::slice::from_raw_parts(self.pointer(), self.len() * self.dtype().size()) }
     }
 
     /// The same elements in another shape.
     #[inline(never)]
-    pub(crate) fn reshaped(self, shape: Vec<usize>) -> Result<Self> {
+    pub fn reshaped(self, shape: Vec<usize>) -> Result<Self> {
         shape::check_rank(shape.len())?;
         shape::check_len(&shape, self.len())?;
         Ok(Self { shape: shape.into(), elements: self.elements })
@@ -197,7 +221,8 @@ impl<'a> Value<'a> {
         self.elements.dtype = dtype;
     }
 
-    pub(crate) fn from_vec<T: Element>(shape: Vec<usize>, data: Vec<T>) -> Result<Self> {
+    /// Takes over `data`. Fails unless it has as many elements as `shape` takes.
+    pub fn from_vec<T: Element>(shape: Vec<usize>, data: Vec<T>) -> Result<Self> {
         Array::new(shape, data).map(Self::from)
     }
 
@@ -208,7 +233,8 @@ impl<'a> Value<'a> {
         Self { shape: vec![data.len()].into(), elements }
     }
 
-    pub(crate) fn view<T: Element>(&self) -> Result<View<'_, T>> {
+    /// Borrows this as a typed tensor. Fails if the elements have another type.
+    pub fn view<T: Element>(&self) -> Result<View<'_, T>> {
         View::new(&self.shape, self.data()?)
     }
 }

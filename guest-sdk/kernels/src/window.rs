@@ -1,5 +1,4 @@
 //! Where the windows of poolings and convolutions lie, apart from any data.
-#![allow(missing_docs)]
 
 use std::ops::Range;
 
@@ -128,10 +127,6 @@ fn list(name: &str, given: &Option<Vec<i64>>, len: usize, least: i64) -> Result<
 }
 
 impl Axis {
-    /// An axis of one place, which makes a window of fewer dimensions look like one of more.
-    pub const UNIT: Self =
-        Self { input: 1, output: 1, kernel: 1, stride: 1, dilation: 1, before: 0, after: 0 };
-
     /// How many places lie from a window's first tap to its last.
     #[inline]
     pub fn span(&self) -> usize {

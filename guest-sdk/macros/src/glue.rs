@@ -20,7 +20,7 @@ pub fn generate(entry: &Entry, signature: &str) -> TokenStream {
     quote! {
         #state
         const _: () = {
-            use ::tensorpen_guest::__glue;
+            use ::tensorpen_guest::__private;
             fn __tensorpen_call #generics () -> ::tensorpen_guest::Result<()> #bounds { #body }
             fn __tensorpen_dispatch() -> ::tensorpen_guest::Result<()> { #dispatch }
             ::tensorpen_guest::__export!(#name, #export, #len, #signature, __tensorpen_dispatch);
@@ -47,9 +47,9 @@ fn dispatch(entry: &Entry, chosen: &[TokenStream]) -> TokenStream {
     });
     let (params, name) = (entry.params_of(generic), generic.to_string());
     quote! {
-        match __glue::dtype_code(&[#(#params),*]) {
+        match __private::dtype_code(&[#(#params),*]) {
             #(#arms)*
-            ::std::option::Option::Some(__code) => __glue::unlisted_dtype(#name, __code),
+            ::std::option::Option::Some(__code) => __private::unlisted_dtype(#name, __code),
         }
     }
 }
@@ -65,7 +65,7 @@ fn body(entry: &Entry) -> TokenStream {
     let question = entry.fallible.then(|| quote_spanned!(entry.item.sig.output.span()=> ?));
     let call = quote!(#function::<#(#generics),*>(#(#arguments),*) #question);
     let finish = match entry.role {
-        Role::Init => quote!(__glue::set_state::<#function>(#call);),
+        Role::Init => quote!(__private::set_state::<#function>(#call);),
         Role::Function => hand_over(entry, call),
     };
     quote!(#(#fetches)* #finish ::std::result::Result::Ok(()))
@@ -96,7 +96,7 @@ fn fetch(entry: &Entry, input: &Input, local: &Ident) -> (TokenStream, TokenStre
         (Pass::Borrow, true) => quote!(#local.as_ref()),
         (Pass::Deref, true) => quote!(#local.as_deref()),
     };
-    (quote!(let #local = __glue::#getter::<#owner>(#index, #name)?;), argument)
+    (quote!(let #local = __private::#getter::<#owner>(#index, #name)?;), argument)
 }
 
 fn fetch_state(entry: &Entry) -> (TokenStream, TokenStream) {
@@ -107,8 +107,8 @@ fn fetch_state(entry: &Entry) -> (TokenStream, TokenStream) {
     let local = Ident::new("__state", at);
     let fetch = quote! {
         type __Init = #init;
-        const { __glue::check_init_name::<__Init>(#name) };
-        let mut #local = __glue::state::<__Init>()?;
+        const { __private::check_init_name::<__Init>(#name) };
+        let mut #local = __private::state::<__Init>()?;
     };
     (fetch, quote_spanned!(at=> &mut *#local))
 }
@@ -124,7 +124,7 @@ fn hand_over(entry: &Entry, call: TokenStream) -> TokenStream {
         Count::List => quote!(list_result),
         _ => quote!(result),
     });
-    quote!(let #pattern = #call; #(__glue::#senders(#locals);)*)
+    quote!(let #pattern = #call; #(__private::#senders(#locals);)*)
 }
 
 /// A type with the init's name, so that `init = path` finds the state wherever the path leads.

@@ -1,5 +1,7 @@
 //! The attribute macros of `tensorpen-guest`, which documents them. They record a function's
 //! signature and generate calls to ordinary SDK code.
+//!
+//! **This crate is internal to tensorpen.** Use the macros through `tensorpen-guest`.
 
 /// Returns a compile error that points at these tokens.
 macro_rules! bail {

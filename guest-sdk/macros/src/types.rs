@@ -73,7 +73,7 @@ impl Value {
                 (ParamKind::Text, None)
             }
             _ if slice_item(one).is_some_and(is_byte) => {
-                (pass, owner) = (Pass::Deref, quote!(::tensorpen_guest::__glue::Bytes));
+                (pass, owner) = (Pass::Deref, quote!(::tensorpen_guest::__private::Bytes));
                 (ParamKind::Bytes, None)
             }
             _ if is_attr_type(ty) => bail!(

@@ -41,7 +41,7 @@ macro_rules! __export {
 
         #[unsafe(export_name = $export)]
         extern "C" fn __tensorpen_export() -> i32 {
-            $crate::__glue::enter($run)
+            $crate::__private::enter($run)
         }
     };
 }
@@ -58,7 +58,7 @@ macro_rules! __export {
         #[cfg_attr(all(unix, not(target_vendor = "apple")), unsafe(link_section = ".init_array"))]
         static __TENSORPEN_REGISTER: extern "C" fn() = {
             extern "C" fn __tensorpen_register() {
-                $crate::__glue::register($name, $signature, $run);
+                $crate::__private::register($name, $signature, $run);
             }
             __tensorpen_register
         };

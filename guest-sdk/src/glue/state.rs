@@ -64,13 +64,13 @@ impl<I: Init> Drop for Loan<I> {
 #[macro_export]
 macro_rules! __state {
     ($init:ident, $name:literal, $state:ty) => {
-        impl $crate::__glue::Init for $init {
+        impl $crate::__private::Init for $init {
             type State = $state;
             const NAME: &str = $name;
 
-            fn slot() -> &'static ::std::thread::LocalKey<$crate::__glue::Slot<$state>> {
+            fn slot() -> &'static ::std::thread::LocalKey<$crate::__private::Slot<$state>> {
                 ::std::thread_local! {
-                    static SLOT: $crate::__glue::Slot<$state> =
+                    static SLOT: $crate::__private::Slot<$state> =
                         const { ::std::cell::Cell::new(::std::option::Option::None) };
                 }
                 &SLOT

@@ -3,7 +3,8 @@
 //! Rust's allocator, `Arc`, `Mutex` and atomics are not thread-safe in the sandbox. So a task is
 //! a plain `fn`, or a closure that captures nothing. It reads [`Plain`] data and writes its own
 //! chunk of the output. It must leave statics alone, and it ends the call if it allocates, frees,
-//! prints or calls the host. A loop inside a task runs on that task's thread.
+//! prints or calls the host. Its stack has 1 MiB, and passing that is not noticed. A loop inside a
+//! task runs on that task's thread.
 //!
 //! ```
 //! use tensorpen_guest::parallel;
@@ -19,14 +20,14 @@
 //! ```
 #![allow(unsafe_code)]
 
-mod threads;
+pub(crate) mod threads;
 
-pub use threads::Threads;
+pub(crate) use threads::Threads;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use threads::current_section;
 
-use crate::kernels::Executor;
 use crate::{AnyTensor, DType, Element, Tensor, bf16, f16};
+use tensorpen_kernels::Executor;
 
 /// How many tasks can run at once. Inside a task it is 1.
 pub fn thread_count() -> usize {
@@ -91,8 +92,9 @@ fn run<T: Plain, S: Plain>(
         };
         task(start, chunk, scratch);
     };
-    // SAFETY: a plain `fn` reaches only plain data and its own parts, statics aside. The
-    // allocator and the host refuse a task themselves.
+    // SAFETY: a plain `fn` reaches only plain data and its own parts. The allocator and the host
+    // refuse a task themselves. No type can keep it from statics, so the docs forbid those: a race
+    // on one spoils this instance's memory, and nothing beyond.
     unsafe { Threads.run(len.div_ceil(chunk_len), &task) }
 }
 

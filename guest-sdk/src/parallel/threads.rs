@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::panic::Location;
 
-use crate::kernels::Executor;
+use tensorpen_kernels::Executor;
 
 type Task<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
@@ -27,7 +27,7 @@ impl Drop for Section {
     }
 }
 
-/// The executor that gives [kernels](crate::kernels) the call's threads.
+/// The executor that gives the kernels the call's threads.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Threads;
 
@@ -57,7 +57,7 @@ unsafe impl Executor for Threads {
     }
 
     #[cfg(target_arch = "wasm32")]
-    fn native_matmul(&self) -> Option<crate::kernels::NativeMatmul> {
+    fn native_matmul(&self) -> Option<tensorpen_kernels::NativeMatmul> {
         // A task may make the product's host call, but not the one that asks for it.
         let is_allowed = current_section().is_none() && platform::has_native_matmul() != 0;
         is_allowed.then_some(platform::native_matmul)
@@ -69,8 +69,11 @@ mod platform {
     use super::Task;
     use crate::host::imports;
     pub(super) use crate::host::imports::{has_native_matmul, thread_count};
-    use crate::kernels::NativeOperands;
+    use tensorpen_kernels::NativeOperands;
 
+    /// # Safety
+    ///
+    /// The operands exist, and the result is the caller's to write.
     pub(super) unsafe fn native_matmul(operands: &NativeOperands) {
         let &NativeOperands { sizes: [m, k, n], a, b, out, out_stride, .. } = operands;
         let ([a_row, a_col], [b_row, b_col]) = (operands.a_strides, operands.b_strides);
@@ -83,6 +86,9 @@ mod platform {
         }
     }
 
+    /// # Safety
+    ///
+    /// The task keeps the rules of `Executor::run`.
     pub(super) unsafe fn parallel_for(tasks: usize, task: Task<'_>) {
         // SAFETY: the context is what `tensorpen_task` expects, and outlives the section.
         unsafe { imports::parallel_for((&raw const task).cast(), tasks) }

@@ -18,7 +18,8 @@ struct Arena {
     blocks: Cell<usize>,
 }
 
-// SAFETY: only tasks run on other threads, and they get here only in a panic that ends them all.
+// SAFETY: only tasks run on other threads, and they get here only in a panic that ends the call
+// and the instance. Two that panic at once can garble the text, and nothing else.
 unsafe impl Sync for Arena {}
 
 static ARENA: Arena =

@@ -136,8 +136,8 @@ impl Buffer {
 
     pub(crate) fn into_vec<T: Element>(self) -> Vec<T> {
         let mut buffer = ManuallyDrop::new(self);
-        let elements = buffer.elements_mut::<T>();
-        let (ptr, len) = (elements.as_mut_ptr(), elements.len());
+        let len = buffer.elements_mut::<T>().len();
+        let ptr = buffer.ptr.cast().as_ptr();
         // SAFETY: the buffer is unshared now, so it has the layout of a `Vec<T>` of this capacity.
         unsafe { Vec::from_raw_parts(ptr, len, buffer.capacity / size_of::<T>()) }
     }

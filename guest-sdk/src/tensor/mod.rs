@@ -6,6 +6,7 @@ mod buffer;
 mod ndarray;
 mod shape;
 mod typed;
+pub(crate) mod values;
 
 pub use any::AnyTensor;
 pub(crate) use any::check_dtype;

@@ -2,7 +2,6 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::{AnyTensor, Buffer, Shape, byte_len};
-use crate::kernels::{Array, View};
 use crate::{Element, Result, reject};
 
 /// A tensor in the function's memory: a shape, and elements in row-major order.
@@ -117,18 +116,6 @@ impl<T: Element> Tensor<T> {
     pub fn as_any(&self) -> &AnyTensor {
         &self.any
     }
-
-    /// Borrows this for a [kernel](crate::kernels).
-    pub fn view(&self) -> View<'_, T> {
-        View::new(self.shape(), self.as_slice()).expect("a tensor's elements fill its shape")
-    }
-
-    /// Gives the elements to a [kernel](crate::kernels) that works in place. They are copied only
-    /// if they are [shared](Self::is_shared).
-    pub fn into_array(self) -> Array<T> {
-        let shape = self.shape().to_vec();
-        Array::new(shape, self.into_vec()).expect("a tensor's elements fill its shape")
-    }
 }
 
 /// A tensor with one dimension.
@@ -142,19 +129,6 @@ impl<T: Element> From<Vec<T>> for Tensor<T> {
 impl<T: Element> FromIterator<T> for Tensor<T> {
     fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
         Vec::from_iter(elements).into()
-    }
-}
-
-impl<T: Element> From<Array<T>> for Tensor<T> {
-    fn from(array: Array<T>) -> Self {
-        let (shape, elements) = array.into_parts();
-        Self::from_parts(&shape, elements)
-    }
-}
-
-impl<T: Element> From<Array<T>> for AnyTensor {
-    fn from(array: Array<T>) -> Self {
-        Tensor::from(array).any
     }
 }
 

@@ -32,13 +32,13 @@ fn write(fd: u32, text: Arguments<'_>) {
 /// As `std`'s, but it reaches the call's log.
 #[macro_export]
 macro_rules! print {
-    ($($text:tt)*) => { $crate::__glue::print(::std::format_args!($($text)*)) };
+    ($($text:tt)*) => { $crate::__private::print(::std::format_args!($($text)*)) };
 }
 
 /// As `std`'s, but it reaches the call's log.
 #[macro_export]
 macro_rules! eprint {
-    ($($text:tt)*) => { $crate::__glue::eprint(::std::format_args!($($text)*)) };
+    ($($text:tt)*) => { $crate::__private::eprint(::std::format_args!($($text)*)) };
 }
 
 /// As `std`'s, but it reaches the call's log.

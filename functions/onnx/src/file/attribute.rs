@@ -1,7 +1,7 @@
 //! `AttributeProto`.
 
 use tensorpen_guest::Result;
-use tensorpen_guest::kernels::AttrValue;
+use tensorpen_kernels::AttrValue;
 
 use super::wire::{Field, damaged};
 use super::{Graph, Parser, Tensor};

@@ -109,7 +109,7 @@ struct Parser<'m> {
 impl<'m> Parser<'m> {
     fn graph(&mut self, field: Field<'m>) -> Result<Graph<'m>> {
         if self.depth > MAX_DEPTH {
-            reject!("the model's subgraphs nest more than {MAX_DEPTH} deep");
+            reject!("the model's subgraphs nest more than {MAX_DEPTH} deep; flatten it");
         }
         self.depth += 1;
         let (mut graph, mut fields) = (Graph::default(), field.message()?);

@@ -28,7 +28,6 @@ struct Lowering<'p, 'm> {
     model: &'p Model<'m>,
     functions: HashMap<Callee<'m>, &'p Function<'m>>,
     external: External<'p, 'm>,
-    is_custom: &'p dyn Fn(&Custom) -> bool,
     scopes: Vec<Scope<'p, 'm>>,
     table: Table<'m>,
     /// The nodes so far of the graph that is being lowered.
@@ -43,13 +42,11 @@ struct Lowering<'p, 'm> {
 pub fn model<'m>(
     model: &Model<'m>,
     external: External<'_, 'm>,
-    is_custom: &dyn Fn(&Custom) -> bool,
 ) -> Result<(Description, Graph, Table<'m>)> {
     let mut lowering = Lowering {
         model,
         functions: model.functions.iter().map(|function| (function.callee, function)).collect(),
         external,
-        is_custom,
         scopes: vec![Scope::new(None, &model.opsets, Vec::new().into(), 0)],
         table: Table::default(),
         nodes: Vec::new(),
@@ -59,14 +56,10 @@ pub fn model<'m>(
         unsupported: BTreeSet::new(),
     };
     let source = &model.graph;
-    lowering.initializers(source, 0)?;
-    let is_given = |input: &&file::ValueInfo<'m>| !lowering.scopes[0].defines(input.name);
-    let inputs: Vec<_> = source.inputs.iter().filter(is_given).collect();
-    let mut input_ids = Vec::new();
-    for input in &inputs {
-        let id = lowering.variable(0, input.name)?;
+    let (inputs, input_ids): (Vec<_>, Vec<_>) =
+        lowering.given_inputs(source, 0)?.into_iter().unzip();
+    for (input, &id) in inputs.iter().zip(&input_ids) {
         lowering.foreign.extend(input.foreign_type().map(|ty| (id, ty)));
-        input_ids.push(id);
     }
     let graph = lowering.contents(source, 0, input_ids)?;
     for port in inputs.iter().copied().chain(&source.outputs) {
@@ -98,12 +91,20 @@ impl<'p, 'm> Lowering<'p, 'm> {
         reject!("{message}. Export it without these, at an opset from {oldest} to {newest}")
     }
 
-    fn initializers(&mut self, graph: &file::Graph<'m>, scope: ScopeId) -> Result<()> {
+    /// Defines a graph's initializers and inputs in its new scope, and gives the inputs that are
+    /// no initializers.
+    fn given_inputs(
+        &mut self,
+        graph: &'p file::Graph<'m>,
+        scope: ScopeId,
+    ) -> Result<Vec<(&'p file::ValueInfo<'m>, Id)>> {
         for tensor in &graph.initializers {
             let id = self.tensor(tensor)?;
             self.define(scope, tensor.name, Some(id))?;
         }
-        Ok(())
+        let is_given = |input: &&file::ValueInfo<'m>| !self.scopes[scope].defines(input.name);
+        let given: Vec<_> = graph.inputs.iter().filter(is_given).collect();
+        given.into_iter().map(|input| Ok((input, self.variable(scope, input.name)?))).collect()
     }
 
     fn tensor(&mut self, tensor: &file::Tensor<'m>) -> Result<Id> {
@@ -130,13 +131,7 @@ impl<'p, 'm> Lowering<'p, 'm> {
         let Scope { opsets, ref arguments, .. } = self.scopes[outer];
         let scope =
             self.enter(Scope::new(Some(outer), opsets, arguments.clone(), self.deeper(user)?));
-        self.initializers(graph, scope)?;
-        let mut inputs = Vec::new();
-        for input in &graph.inputs {
-            if !graph.initializers.iter().any(|tensor| tensor.name == input.name) {
-                inputs.push(self.variable(scope, input.name)?);
-            }
-        }
+        let inputs = self.given_inputs(graph, scope)?.into_iter().map(|(_, id)| id).collect();
         let graph = self.contents(graph, scope, inputs);
         self.scopes.pop();
         graph
@@ -166,7 +161,9 @@ impl<'p, 'm> Lowering<'p, 'm> {
         for node in order::sorted(nodes)? {
             self.nodes_seen += 1;
             if self.nodes_seen > MOST_NODES {
-                reject!("with its functions inlined, the model has more than {MOST_NODES} nodes");
+                reject!(
+                    "with its functions inlined, the model has more than {MOST_NODES} nodes; split it"
+                );
             }
             let (inputs, attributes) = (self.inputs(node, scope)?, self.attributes(node, scope));
             let outputs = match self.functions.get(&node.callee) {
@@ -217,7 +214,7 @@ impl<'p, 'm> Lowering<'p, 'm> {
         match self.scopes[scope].depth {
             MAX_DEPTH => reject!(
                 "the model's subgraphs and functions nest more than {MAX_DEPTH} deep, or a \
-                 function calls itself"
+                 function calls itself; flatten it"
             ),
             depth => Ok(depth + 1),
         }

@@ -1,7 +1,7 @@
 //! Finds the operator for one node.
 
-use tensorpen_guest::kernels::{AttrValue, Operator};
 use tensorpen_guest::{Result, reject};
+use tensorpen_kernels::{AttrValue, Operator};
 
 use super::scopes::{Bound, ScopeId};
 use super::{Lowering, OPSETS, upgrade};
@@ -75,6 +75,7 @@ impl<'p, 'm> Lowering<'p, 'm> {
         Ok(outputs)
     }
 
+    /// The host knows its handlers, and names the operators that none of them has.
     fn custom_operator(&mut self, source: &file::Node<'m>) -> Op {
         let file::Callee { domain, name, .. } = source.callee;
         let custom = Custom { domain: domain.to_owned(), name: name.to_owned() };
@@ -83,7 +84,7 @@ impl<'p, 'm> Lowering<'p, 'm> {
         }
         let index = self.custom.len();
         // More could not be bound, and would make the search above slow.
-        if index < MAX_CUSTOM && (self.is_custom)(&custom) {
+        if index < MAX_CUSTOM {
             self.custom.push(custom);
         } else {
             self.unsupported.insert(custom.to_string());

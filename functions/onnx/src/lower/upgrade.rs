@@ -1,8 +1,8 @@
 //! Rewrites nodes of old opsets in terms of the newest definitions, which the kernels have. Most
 //! new versions only add types, or attributes whose defaults keep the old meaning.
 
-use tensorpen_guest::kernels::AttrValue;
 use tensorpen_guest::{Result, reject};
+use tensorpen_kernels::AttrValue;
 
 use super::Lowering;
 use crate::constant::Constant;

@@ -1,7 +1,7 @@
 //! Computes at load what depends only on constants.
 
 use tensorpen_guest::Result;
-use tensorpen_guest::kernels::{Operator, Serial};
+use tensorpen_kernels::{Operator, Serial};
 
 use crate::constant::{Constant, Known, Table};
 use crate::graph::{Graph, Node, Op, Own};
@@ -62,7 +62,7 @@ fn compute(operator: &Operator, node: &Node, table: &Table<'_>) -> Result<Vec<Co
     let mut inputs: Vec<_> = node.inputs.iter().map(value).collect::<Result<_>>()?;
     let results =
         operator.run_for(&Serial, &mut inputs, &node.kernel_attributes(), node.outputs.len())?;
-    results.iter().map(Constant::from_value).collect()
+    Ok(results.iter().map(Constant::from_value).collect())
 }
 
 /// A bound on the results' elements, for the operators that have a simple one. It is found before

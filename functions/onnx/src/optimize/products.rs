@@ -39,7 +39,7 @@ fn linear(rewriter: &mut Rewriter<'_, '_>, node: &Node, packings: &mut Packings)
     let [k @ (1..), n @ (1..)] = *rewriter.floats(source)?.shape else { return None };
     let (k, n) = if transposed { (n, k) } else { (k, n) };
     // Packing pads both sizes, which would multiply the memory of a thin matrix.
-    let packed_len = tensorpen_guest::kernels::fused::packed_matrix_len(k, n).ok()?;
+    let packed_len = tensorpen_kernels::fused::packed_matrix_len(k, n).ok()?;
     if packed_len - k * n > (k * n / 4).max(1024)
         || node.int("transA", 0)? != 0
         || node.float("alpha", 1.0)? != 1.0

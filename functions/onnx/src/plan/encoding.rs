@@ -2,7 +2,7 @@
 
 use tensorpen_abi::AttrType;
 use tensorpen_guest::DType;
-use tensorpen_guest::kernels::{AttrValue, Operator};
+use tensorpen_kernels::{AttrValue, Operator};
 
 use super::{Plan, Stored};
 use crate::file::wire::Fields;

@@ -1,7 +1,7 @@
 //! The block of weights: every constant that a run reads, written once.
 
-use tensorpen_guest::kernels::{Matrix, Serial, Value, fused};
 use tensorpen_guest::{DType, Result, Tensor, reject};
+use tensorpen_kernels::{Matrix, Serial, Value, fused};
 
 use crate::constant::{Constant, Known, Table};
 use crate::graph::Id;
@@ -23,7 +23,7 @@ impl Stored {
         let len = values::byte_len(self.dtype, &self.shape)?;
         let rest = bytemuck::cast_slice::<u64, u8>(block).get(self.offset..);
         match rest.and_then(|rest| rest.get(..len)) {
-            Some(bytes) => values::from_bytes(self.dtype, &self.shape, bytes),
+            Some(bytes) => Ok(Value::from_bytes(self.dtype, &self.shape, bytes)?),
             None => reject!("the weights do not belong to this plan: load the model again"),
         }
     }
@@ -43,7 +43,9 @@ pub fn store(ids: &[Id], table: &Table<'_>) -> Result<(Vec<Stored>, Vec<u64>)> {
         let offset = end;
         end = match end.checked_add(values::byte_len(*dtype, &shape)?.next_multiple_of(ALIGNMENT)) {
             Some(end) if end <= isize::MAX as usize => end,
-            _ => reject!("the model has more than 2 GiB of weights, which a sandbox cannot hold"),
+            _ => reject!(
+                "the model has more than 2 GiB of weights, which a sandbox cannot hold; quantise or split it"
+            ),
         };
         places.push(Stored { id, dtype: *dtype, shape, offset });
     }

@@ -1,7 +1,7 @@
 //! Sequences and optional values. They exist only inside a graph.
 
-use tensorpen_guest::kernels::{AttrValue, Executor, Value};
 use tensorpen_guest::{Result, reject};
+use tensorpen_kernels::{AttrValue, Executor, Value};
 
 use super::{Datum, Machine, position, typed};
 use crate::graph::{Node, Own};

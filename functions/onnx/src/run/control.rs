@@ -1,12 +1,12 @@
 //! If, Loop and Scan. The sandbox's limits end a loop that does not end itself.
 
-use tensorpen_guest::kernels::Value;
 use tensorpen_guest::{Result, reject};
+use tensorpen_kernels::Value;
 
 use super::containers::stack;
 use super::{Datum, Machine, position, typed};
 use crate::graph::Node;
-use crate::values::{apply, item, reshape, scalar};
+use crate::values::{apply, item, scalar};
 
 /// What the steps so far gave for each output that is stacked.
 struct Steps<'a>(Vec<Vec<Value<'a>>>);
@@ -132,5 +132,5 @@ fn move_first_axis(empty: Value<'_>, axis: i64) -> Result<Value<'_>> {
     let mut shape = empty.shape().to_vec();
     let axis = position("axis", axis, shape.len())?;
     shape[..=axis].rotate_left(1);
-    reshape(empty, &shape)
+    Ok(empty.reshaped(shape)?)
 }

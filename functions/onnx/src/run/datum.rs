@@ -1,5 +1,5 @@
-use tensorpen_guest::kernels::Value;
 use tensorpen_guest::{Error, Result};
+use tensorpen_kernels::Value;
 
 /// What flows along a graph's edges. An optional value that has an element is that element.
 pub enum Datum<'a> {

@@ -1,13 +1,13 @@
 //! The nodes that fusion makes. Shapes are known only now, so each checks that its kernel fits,
 //! and otherwise runs the nodes that it replaced.
 
-use tensorpen_guest::kernels::fused::{self, Activation, Convolution, Epilogue};
-use tensorpen_guest::kernels::{AttrValue, Value, View};
 use tensorpen_guest::{DType, Result, reject};
+use tensorpen_kernels::fused::{self, Activation, Convolution, Epilogue};
+use tensorpen_kernels::{AttrValue, Value, View};
 
 use super::{Datum, Machine, typed};
 use crate::graph::{Node, Own};
-use crate::values::{apply, reshape, view};
+use crate::values::apply;
 
 /// The activation that a node's attributes describe: ONNX's name for it, and its parameters.
 pub fn activation(node: &Node) -> Option<Activation> {
@@ -45,7 +45,7 @@ pub fn convolution<'n>(node: &'n Node, filter_shape: &'n [usize]) -> Option<Conv
 impl<'a> Machine<'a, '_> {
     pub(super) fn product(&mut self, node: &Node) -> Result<Vec<Datum<'a>>> {
         let (x, weights) =
-            (view::<f32>(self.tensor(node, 0)?)?, view::<f32>(self.tensor(node, 1)?)?);
+            (self.tensor(node, 0)?.view::<f32>()?, self.tensor(node, 1)?.view::<f32>()?);
         let settings = node.is_own(Own::Convolution).then(|| convolution(node, weights.shape()));
         let settings = settings.map(|settings| typed("of the window", settings)).transpose()?;
         let size = |name| typed(name, node.int(name, 0)).map(|size| size as usize);
@@ -94,7 +94,7 @@ impl<'a> Machine<'a, '_> {
         let merged = operands.map(|x| [x.shape()[0], x.shape()[1], x.shape()[2] * x.shape()[3]]);
         let heads = |index: usize| View::new(&merged[index], operands[index].data()?);
         let (mask, scale) =
-            (mask.map(view).transpose()?, typed("scale", node.float("scale", 1.0))?);
+            (mask.map(Value::view).transpose()?, typed("scale", node.float("scale", 1.0))?);
         let result = fused::attention(
             self.executor,
             heads(0)?,
@@ -104,7 +104,7 @@ impl<'a> Machine<'a, '_> {
             scale,
             mask,
         )?;
-        Ok(vec![reshape(result.into(), &shape)?.into()])
+        Ok(vec![Value::from(result).reshaped(shape.to_vec())?.into()])
     }
 
     fn unfused(&mut self, node: &Node) -> Result<Vec<Datum<'a>>> {

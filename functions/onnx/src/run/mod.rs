@@ -9,16 +9,15 @@ mod inputs;
 mod simple;
 
 use datum::Datum;
-use tensorpen_guest::kernels::{AttrValue, Executor, Value};
+use tensorpen_guest::__private::{give_any, offer_any, take_any};
 use tensorpen_guest::{AnyTensor, Error, ErrorKind, Result, reject};
+use tensorpen_kernels::{AttrValue, Executor, Value};
 
 use crate::graph::{Graph, Id, Node, Op, Own};
-use crate::{Custom, Plan, values};
+use crate::{Custom, Plan};
 
 /// A node whose operator is not built in.
 pub struct CustomCall<'a> {
-    /// The operator's place in [`Description::custom`](crate::Description::custom).
-    pub index: usize,
     pub operator: &'a Custom,
     pub inputs: Vec<Option<AnyTensor>>,
     pub attributes: &'a [(String, AttrValue)],
@@ -57,11 +56,11 @@ impl Plan {
         for constant in &self.constants {
             slots[constant.id] = Some(constant.value(weights)?.into());
         }
-        let inputs = inputs.iter_mut().map(|input| values::from_tensor(input).map(Datum::from));
+        let inputs = inputs.iter_mut().map(|input| offer_any(input).into());
         let mut machine =
             Machine { plan: self, executor, handler: custom, slots, is_blamed: false };
-        let outputs = machine.graph(&self.graph, inputs.collect::<Result<_>>()?)?;
-        outputs.into_iter().map(|output| values::into_tensor(output.into_tensor()?)).collect()
+        let outputs = machine.graph(&self.graph, inputs.collect())?;
+        outputs.into_iter().map(|output| take_any(output.into_tensor()?)).collect()
     }
 }
 
@@ -145,12 +144,12 @@ impl<'a> Machine<'a, '_> {
         let mut inputs = Vec::new();
         for place in 0..node.inputs.len() {
             let input = self.take_optional(node, place)?.map(Datum::into_tensor).transpose()?;
-            inputs.push(input.map(values::into_tensor).transpose()?);
+            inputs.push(input.map(take_any).transpose()?);
         }
         let (operator, attributes) = (&self.plan.custom[index], &node.attributes);
-        let call = CustomCall { index, operator, inputs, attributes, outputs: node.outputs.len() };
+        let call = CustomCall { operator, inputs, attributes, outputs: node.outputs.len() };
         let outputs = (self.handler)(call).inspect_err(|_| self.is_blamed = true)?;
-        outputs.into_iter().map(|output| values::owned(output).map(Datum::from)).collect()
+        Ok(outputs.into_iter().map(|output| give_any(output).into()).collect())
     }
 
     fn datum(&self, id: Id) -> &Datum<'a> {

@@ -1,11 +1,11 @@
 //! Operators that are a few of the kernels' in a row.
 
-use tensorpen_guest::kernels::{Executor, Value};
 use tensorpen_guest::{DType, Result, reject};
+use tensorpen_kernels::{Executor, Value};
 
 use super::{Tensors, missing, position, typed};
 use crate::graph::Node;
-use crate::values::{apply, item, list, reshape, scalar};
+use crate::values::{apply, item, list, scalar};
 
 fn optional<'v>(inputs: &mut Tensors<'v>, index: usize) -> Option<Value<'v>> {
     inputs.get_mut(index)?.take()
@@ -46,5 +46,5 @@ pub fn flattened<'v>(
     let axis = position("axis", typed("axis", node.int("axis", 1))?, shape.len())? as i64;
     let rows = apply(executor, "Flatten", &mut [Some(data)], &[("axis", axis.into())])?;
     let operator = typed("operator", node.string("operator", ""))?;
-    Ok(vec![reshape(apply(executor, operator, &mut [Some(rows)], &[])?, &shape)?])
+    Ok(vec![apply(executor, operator, &mut [Some(rows)], &[])?.reshaped(shape)?])
 }

@@ -5,7 +5,7 @@ use super::*;
 use crate::external_files;
 
 fn try_load(model: &[u8]) -> Result<crate::Loaded> {
-    load(model, &[], &Options::default())
+    load(model, &[], true)
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn external_data_stays_in_its_folder_and_its_file() {
         let weights = [header("w", 2, &[2]), int(14, 1), entries.collect()].concat();
         graph("", "", "w").with_field(5, weights).model(13)
     };
-    let with_data = |model: &[u8]| load(model, &[("sub/data", &[1, 2, 3, 4])], &Options::default());
+    let with_data = |model: &[u8]| load(model, &[("sub/data", &[1, 2, 3, 4])], true);
     let good = model(&[("location", "sub/data"), ("offset", "1"), ("length", "2")]);
     assert_eq!(external_files(&good).unwrap(), ["sub/data"]);
     let loaded = with_data(&good).unwrap();

@@ -87,12 +87,12 @@ fn a_graph_that_a_function_is_given_sees_its_callers_names() {
 #[test]
 fn custom_operators_go_to_the_caller() {
     let model = graph("x", "a = my.Pick _ x place=1; y = Add a x", "y").model(18);
-    let loaded = load(&model, &[], &Options { is_custom: &|_| true, optimize: true }).unwrap();
+    let loaded = load(&model, &[], true).unwrap();
     assert_eq!(loaded.description.custom[0].to_string(), "my.Pick");
     let plan = Plan::decode(&loaded.plan).unwrap();
     let x = || vec![floats(&[2.])];
     let outputs = plan.run(&loaded.weights, x(), &Serial, &mut |call| {
-        assert_eq!((call.index, call.outputs, call.operator.name.as_str()), (0, 1, "Pick"));
+        assert_eq!((call.outputs, call.operator.name.as_str()), (1, "Pick"));
         assert_eq!(call.attributes, [("place".to_owned(), 1.into())]);
         assert_eq!(call.inputs, [None, Some(floats(&[2.]))]);
         Ok(vec![floats(&[5.])])

@@ -24,7 +24,7 @@ fn with_numbers(inputs: &str, lines: &str, outputs: &str) -> Graph {
 }
 
 fn operators(model: &[u8]) -> String {
-    let plan = Plan::decode(&load(model, &[], &Options::default()).unwrap().plan).unwrap();
+    let plan = Plan::decode(&load(model, &[], true).unwrap().plan).unwrap();
     let name = |node: &crate::graph::Node| match node.op {
         Op::Kernel(operator) => operator.name().to_owned(),
         Op::Own(own) => format!("{own:?}"),
@@ -230,7 +230,7 @@ fn folding_is_bounded() {
     let lines: String =
         (0..40).map(|step| format!("v{} = Concat v{step} v{step} axis=0;", step + 1)).collect();
     let doubling = graph("", &lines, "v40").with("v0", floats(&[1.])).model(13);
-    let weights = load(&doubling, &[], &Options::default()).unwrap().weights;
+    let weights = load(&doubling, &[], true).unwrap().weights;
     assert!(size_of_val(&*weights) <= 16 << 20);
 }
 
@@ -238,6 +238,6 @@ fn folding_is_bounded() {
 fn shared_weights_are_stored_once() {
     let model = graph("x", "a = MatMul x w; y = MatMul a w", "y").with("w", random(&[64, 64]));
     let model = model.with("unused", random(&[100])).model(13);
-    let weights = load(&model, &[], &Options::default()).unwrap().weights;
+    let weights = load(&model, &[], true).unwrap().weights;
     assert_eq!(size_of_val(&*weights), 64 * 64 * 4);
 }

@@ -6,10 +6,10 @@ mod fusion;
 mod opsets;
 mod writer;
 
-use tensorpen_guest::kernels::Serial;
-use tensorpen_guest::{AnyTensor, Element, Result, Tensor};
+use tensorpen_guest::{AnyTensor, Element, Result, Tensor, reject};
+use tensorpen_kernels::Serial;
 
-use crate::{Options, Plan, load};
+use crate::{Plan, load};
 
 fn tensor<T: Element>(shape: &[usize], elements: &[T]) -> AnyTensor {
     Tensor::from_vec(shape, elements.to_vec()).unwrap().into()
@@ -33,9 +33,9 @@ fn counting(shape: &[usize]) -> AnyTensor {
 }
 
 fn run_with(model: &[u8], optimize: bool, inputs: &[AnyTensor]) -> Result<Vec<AnyTensor>> {
-    let loaded = load(model, &[], &Options { optimize, ..Options::default() })?;
+    let loaded = load(model, &[], optimize)?;
     let plan = Plan::decode(&loaded.plan)?;
-    plan.run(&loaded.weights, inputs.to_vec(), &Serial, &mut |_| unreachable!())
+    plan.run(&loaded.weights, inputs.to_vec(), &Serial, &mut |call| reject!("no {}", call.operator))
 }
 
 /// The outputs, which optimising must not change.

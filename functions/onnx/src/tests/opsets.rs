@@ -82,7 +82,7 @@ fn slices_keep_64_bits() {
 #[test]
 fn initializers_are_not_inputs() {
     let model = graph("w x", "y = Add x w", "y").with("w", floats(&[1.])).model(7);
-    let inputs = load(&model, &[], &Options::default()).unwrap().description.inputs;
+    let inputs = load(&model, &[], true).unwrap().description.inputs;
     assert_eq!(Vec::from_iter(inputs.iter().map(|input| &input.name)), ["x"]);
     assert_eq!(run(&model, &[floats(&[2.])]), [floats(&[3.])]);
     assert_refused(run_with(&model, true, &[floats(&[2.]), floats(&[2.])]), &["takes 1 inputs"]);
@@ -91,7 +91,7 @@ fn initializers_are_not_inputs() {
 #[test]
 fn symbols_are_bound_in_each_call() {
     let model = graph("a:1:a+b,2,? b:1:a+b,2,?", "y = Add a b", "y").model(13);
-    let loaded = load(&model, &[], &Options::default()).unwrap();
+    let loaded = load(&model, &[], true).unwrap();
     let plan = Plan::decode(&loaded.plan).unwrap();
     let call = |inputs| plan.run(&loaded.weights, inputs, &Serial, &mut |_| unreachable!());
     for batch in [1, 3, 1] {

@@ -85,6 +85,9 @@ unsafe fn add_all<const STRIDE: usize>(
 }
 
 /// Adds the first `N` taps in one pass, and returns `N`.
+///
+/// # Safety
+/// As for [`add_all`]. The sums are initialised unless `fresh`.
 #[inline(never)]
 unsafe fn add<const STRIDE: usize, const N: usize>(
     weights: &[f32],

@@ -1,5 +1,5 @@
 //! Convolutions of any rank. Filters are used as ONNX stores them, so they take no more memory.
-#![allow(missing_docs, unsafe_code)]
+#![allow(unsafe_code)]
 
 mod depthwise;
 mod double;
@@ -75,9 +75,13 @@ pub(crate) fn convolve(
     filter: &[f32],
     epilogue: Epilogue<'_>,
 ) -> Result<Array<f32>> {
+    // The methods read both through pointers, by the geometry's sizes.
+    let Geometry { batch, channels, filters, groups, .. } = *geometry;
+    assert!(x.len() == shape::product(&[batch, channels, geometry.input_plane()]));
+    assert!(filter.len() == shape::product(&[filters, channels / groups, geometry.taps()]));
     let shape = geometry.output_shape();
     let len = shape::count(&shape)?;
-    epilogue.check(geometry.filters, len)?;
+    epilogue.check(filters, len)?;
     let mut result = memory::reserve(len)?;
     let out = Shared::new(result.as_mut_ptr());
     let job = Job { executor, geometry, x, filter, epilogue, out };
@@ -88,7 +92,7 @@ pub(crate) fn convolve(
             let plane = geometry.output_plane();
             for index in 0..len / plane.max(1) {
                 let span = index * plane..(index + 1) * plane;
-                epilogue.apply(out.at(0), span, index % geometry.filters, false);
+                epilogue.apply(out.at(0), span, index % filters, false);
             }
         } else if depthwise::suits(geometry) {
             depthwise::convolve(&job)?;

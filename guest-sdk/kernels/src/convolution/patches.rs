@@ -9,7 +9,8 @@ use crate::product::{self, COLS, Right, Room};
 use crate::simd::{F32x4, four, unrolled};
 use crate::{Matrix, Result};
 
-/// The matrix whose element is at the sum of its row's and its column's offset.
+/// The matrix whose element is at the sum of its row's and its column's offset. Every such sum is
+/// inside `channels`, and the windows' offsets rise.
 struct Patches<'a> {
     channels: &'a [f32],
     taps: &'a [usize],

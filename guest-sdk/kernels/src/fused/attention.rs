@@ -4,6 +4,7 @@ use crate::error::rejected;
 use crate::parallel::{self, Shared, share};
 use crate::product::{self, Block};
 use crate::simd::{F32x4, Real, each_quad, softmax};
+use crate::strided::broadcast_strides;
 use crate::{Array, Executor, Matrix, Result, View, memory, scratch, shape};
 
 /// The scores that a task holds at once, which take 256 KiB of the second-level cache.
@@ -21,12 +22,8 @@ impl<'a> Mask<'a> {
     fn new(mask: Option<View<'a, f32>>, scores: [usize; 4]) -> Result<Self> {
         let Some(mask) = mask else { return Ok(Self { data: &[0.0], strides: [0; 4] }) };
         shape::check_broadcasts_to("mask", mask.shape(), &scores)?;
-        let (mut strides, mut step) = ([0; 4], 1usize);
-        for (stride, &size) in strides.iter_mut().rev().zip(mask.shape().iter().rev()) {
-            *stride = if size == 1 { 0 } else { step };
-            step = step.wrapping_mul(size);
-        }
-        Ok(Self { data: mask.data(), strides })
+        let strides = broadcast_strides(mask.shape(), scores.len());
+        Ok(Self { data: mask.data(), strides: std::array::from_fn(|axis| strides[axis] as usize) })
     }
 
     /// Scales a row of scores, and adds the mask.

@@ -1,5 +1,5 @@
 //! `f32` kernels that do the work of several operators at once, for the graph runner.
-#![allow(missing_docs, unsafe_code)]
+#![allow(unsafe_code)]
 
 mod attention;
 mod epilogue;

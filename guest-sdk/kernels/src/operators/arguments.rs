@@ -8,7 +8,6 @@ use crate::{DType, Error, Result, Value, memory};
 
 pub(super) struct Inputs<'i, 'a>(pub std::slice::IterMut<'i, Option<Value<'a>>>);
 
-#[allow(dead_code)] // The table need not use every kind.
 impl<'a> Inputs<'_, 'a> {
     pub fn optional(&mut self, _name: &str) -> Result<Option<Value<'a>>> {
         Ok(self.0.next().and_then(Option::take))

@@ -102,6 +102,9 @@ impl Source {
     }
 
     /// The elements of this range, side by side. It is no longer than the reach.
+    ///
+    /// # Safety
+    /// The range is inside the result, and the staging block is this task's own.
     unsafe fn fetch(&self, range: Range<usize>, staging: &mut Staging) -> *const u8 {
         let Some(order) = &self.order else { return self.data.at(range.start * self.size) };
         let block = staging.block.cast();
@@ -122,6 +125,10 @@ impl Source {
 }
 
 /// Computes this range of the result at `out`.
+///
+/// # Safety
+/// The sources have the loop's dtypes and broadcast to the result, whose range is the caller's to
+/// write. A source that shares the result's memory has its order and its element size.
 unsafe fn feed(inner: &Loop, sources: &[Source], range: Range<usize>, out: *mut u8) {
     // Apart from the counts, or LLVM clears the blocks along with those.
     let mut blocks = MaybeUninit::<[Block; MAX_INPUTS]>::uninit();

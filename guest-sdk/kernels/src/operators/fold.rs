@@ -15,8 +15,14 @@ const SPAN: usize = 1024;
 
 trait Body: Sync {
     /// Combines each of `count` consecutive runs of `len` elements.
+    ///
+    /// # Safety
+    /// Both pointers are to the fold's dtype: `from` has the runs, and `to` room for one of each.
     unsafe fn runs(&self, from: *const u8, len: usize, to: *mut u8, count: usize);
     /// Combines `rows` rows of `width` elements, which start `stride` apart.
+    ///
+    /// # Safety
+    /// Both pointers are to the fold's dtype: `from` has the rows, and `to` room for one.
     unsafe fn columns(
         &self,
         from: *const u8,

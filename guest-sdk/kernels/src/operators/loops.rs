@@ -40,6 +40,8 @@ pub(super) const MEDIUM: Weight = 4;
 pub(super) const HEAVY: Weight = 32;
 
 trait Body: Sync {
+    /// # Safety
+    /// As for [`Loop::run`].
     unsafe fn run(&self, a: *const u8, b: *const u8, c: *const u8, out: *mut u8, turns: usize);
 }
 
@@ -70,6 +72,9 @@ where
     F: Fn(A, B, C) -> O,
 {
     /// Reads all before it writes, since the output may be an input. Unused items cost nothing.
+    ///
+    /// # Safety
+    /// Each pointer whose item is not `()` has a whole turn.
     #[inline(always)]
     unsafe fn part(
         &self,

@@ -2,7 +2,6 @@
 //!
 //! Each is a function of an executor, its inputs and its attributes, in the table's order. Its
 //! type parameter says which dtypes to link.
-#![allow(missing_docs)]
 
 mod arguments;
 mod arithmetic;

@@ -205,6 +205,13 @@ unsafe fn layer_row<V: Real>(
     }
 }
 
+pub(super) fn check_stash_type(code: i64) -> Result<()> {
+    if code != i64::from(DType::F32.code()) {
+        return Err(rejected!("`stash_type` is {code}, but only 1 (f32) is supported"));
+    }
+    Ok(())
+}
+
 pub fn layer_normalization<'a, S: Linked>(
     executor: &dyn Executor,
     x: Value<'a>,
@@ -215,9 +222,7 @@ pub fn layer_normalization<'a, S: Linked>(
     stash_type: i64,
 ) -> Result<(Value<'a>, Value<'a>, Value<'a>)> {
     type LayerRow = unsafe fn(&Layer<'_>, *const u8, *mut u8, [*mut u8; 2]);
-    if stash_type != i64::from(DType::F32.code()) {
-        return Err(rejected!("`stash_type` is {stash_type}, but only 1 (f32) is supported"));
-    }
+    check_stash_type(stash_type)?;
     let (dtype, axis, shape) = (x.dtype(), shape::axis(axis, x.rank())?, x.shape().to_vec());
     let prepare = |name, value: Value<'a>| {
         value.expect(dtype)?;

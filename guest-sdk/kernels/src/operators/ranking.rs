@@ -83,6 +83,9 @@ fn locate<S: Linked>(
 }
 
 /// A line that has a NaN has that as its extreme, so any NaN matches.
+///
+/// # Safety
+/// `from` starts a whole line of `T`, which is not empty, and `wanted` points to one `T`.
 unsafe fn find<T: Ordered>(from: *const u8, lines: Lines, wanted: *const u8, last: bool) -> usize {
     // SAFETY: the caller passes a whole line and one element, of type `T`.
     let (line, wanted) = unsafe {
@@ -207,6 +210,9 @@ pub(super) fn sort_keys<S: Linked>(executor: &dyn Executor, x: Value<'_>) -> Res
 }
 
 /// NaN gets the greatest key, and both zeros get the same.
+///
+/// # Safety
+/// `from` has an element of `T` for each key, `stride` apart.
 unsafe fn keys<T: Ordered + super::cast::Convert>(
     from: *const u8,
     stride: usize,

@@ -28,6 +28,7 @@ type Entry = for<'a> fn(
 /// assert_eq!(results[0].data::<i64>()?, [1, 0]);
 /// # Ok::<(), tensorpen_kernels::Error>(())
 /// ```
+#[derive(Clone, Copy)]
 pub struct Operator {
     name: &'static str,
     most_inputs: usize,
@@ -64,19 +65,16 @@ impl Operator {
     }
 
     /// The names of its attributes.
-    #[doc(hidden)]
     pub fn attributes(&self) -> &'static [&'static str] {
         self.attributes
     }
 
     /// How many inputs it takes at most. For a list, this is `usize::MAX`.
-    #[doc(hidden)]
     pub fn most_inputs(&self) -> usize {
         self.most_inputs
     }
 
     /// How many outputs it gives at most. For a list, this is `usize::MAX`.
-    #[doc(hidden)]
     pub fn most_outputs(&self) -> usize {
         self.most_outputs
     }
@@ -93,7 +91,6 @@ impl Operator {
     }
 
     /// As [`run`](Self::run), but gives only the first `outputs`, which can save work.
-    #[doc(hidden)]
     pub fn run_for<'a>(
         &self,
         executor: &dyn Executor,

@@ -86,6 +86,8 @@ impl Block {
         }
     }
 
+    /// # Safety
+    /// As for [`multiply`](Self::multiply).
     unsafe fn in_tiles(
         &self,
         a: &Matrix<'_>,
@@ -125,6 +127,8 @@ impl Block {
         }
     }
 
+    /// # Safety
+    /// As for [`multiply`](Self::multiply), with scratch space that was sized for the host.
     unsafe fn on_host(
         &self,
         native: NativeMatmul,

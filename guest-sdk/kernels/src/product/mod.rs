@@ -17,8 +17,8 @@ use crate::{Array, Executor, Result, View, memory, shape};
 pub(crate) use block::Block;
 pub(crate) use grid::{cost, for_blocks, native_for};
 pub(crate) use pack::{Right, Room};
-pub(crate) use plan::mismatch;
 use plan::{Batch, Plan};
+pub(crate) use plan::{Shapes, mismatch};
 pub(crate) use rows::by_rows;
 pub(crate) use tile::{COLS, Panels, ROWS, STEPS, STRIP_GROUP, Target, multiply as multiply_strip};
 
@@ -95,7 +95,11 @@ pub fn gemm(executor: &dyn Executor, a: Matrix<'_>, b: Matrix<'_>, out: &mut [f3
 
 /// The matrix product, as NumPy's `matmul` defines it: leading dimensions broadcast, and an
 /// operand of one dimension is a vector.
-pub fn matmul(executor: &dyn Executor, a: View<'_, f32>, b: View<'_, f32>) -> Result<Array<f32>> {
+pub(crate) fn matmul(
+    executor: &dyn Executor,
+    a: View<'_, f32>,
+    b: View<'_, f32>,
+) -> Result<Array<f32>> {
     let Plan { shape, batch, m, k, n } = Plan::new(a.shape(), b.shape())?;
     let (a, b) = (Matrix::by_rows(a.data(), m, k), Matrix::by_rows(b.data(), k, n));
     allocate_product(executor, a, b, &batch, shape)
@@ -135,8 +139,8 @@ fn allocate_product(
     Array::new(shape, out)
 }
 
-/// The data of `a` and `b` hold the matrices that `batch`
-/// names, and the products go to `out`, one after another.
+/// The data of `a` and `b` hold the matrices that `batch` names, and the products go to `out`, one
+/// after another.
 ///
 /// # Safety
 /// `out` has room for `batch.len() * a.rows * b.cols` values. They need not be initialised.

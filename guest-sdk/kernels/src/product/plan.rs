@@ -13,13 +13,22 @@ pub(super) struct Plan<'a> {
 }
 
 /// The leading dimensions of the operands and of the result.
-pub(super) struct Batch<'a> {
-    a: &'a [usize],
-    b: &'a [usize],
-    out: Vec<usize>,
+pub(crate) struct Batch<'a> {
+    pub a: &'a [usize],
+    pub b: &'a [usize],
+    pub out: Vec<usize>,
 }
 
-impl<'a> Plan<'a> {
+/// Two operands' shapes, as NumPy's `matmul` reads them.
+pub(crate) struct Shapes<'a> {
+    pub batch: Batch<'a>,
+    /// A vector on the left has no rows, and one on the right no columns.
+    pub rows: Option<usize>,
+    pub depth: usize,
+    pub cols: Option<usize>,
+}
+
+impl<'a> Shapes<'a> {
     pub fn new(a: &'a [usize], b: &'a [usize]) -> Result<Self> {
         let (a_batch, rows, k) = match *a {
             [ref batch @ .., m, k] => (batch, Some(m), k),
@@ -36,10 +45,20 @@ impl<'a> Plan<'a> {
         }
         let out = shape::broadcast(a_batch, b_batch)
             .ok_or_else(|| cannot(a, b, "the leading dimensions do not broadcast"))?;
-        let shape = [&out, rows.as_slice(), cols.as_slice()].concat();
-        let (m, n) = (rows.unwrap_or(1), cols.unwrap_or(1));
-        let batch = Batch { a: a_batch, b: b_batch, out };
-        if shape::count(&shape)? > 0 && b_batch.iter().all(|&size| size == 1) {
+        Ok(Self { batch: Batch { a: a_batch, b: b_batch, out }, rows, depth, cols })
+    }
+
+    pub fn result(&self) -> Vec<usize> {
+        [&self.batch.out, self.rows.as_slice(), self.cols.as_slice()].concat()
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(a: &'a [usize], b: &'a [usize]) -> Result<Self> {
+        let shapes = Shapes::new(a, b)?;
+        let (shape, batch) = (shapes.result(), shapes.batch);
+        let (m, k, n) = (shapes.rows.unwrap_or(1), shapes.depth, shapes.cols.unwrap_or(1));
+        if shape::count(&shape)? > 0 && batch.b.iter().all(|&size| size == 1) {
             // With one right operand, the left ones are the rows of one tall matrix.
             return Ok(Self { shape, batch: Batch::SINGLE, m: batch.len() * m, k, n });
         }

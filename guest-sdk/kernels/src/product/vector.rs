@@ -47,6 +47,9 @@ pub(super) unsafe fn multiply(
 }
 
 /// For a matrix stored by rows: four dot products at a time.
+///
+/// # Safety
+/// The matrix has these rows, each as long as the vector, and their outputs are the caller's.
 unsafe fn dot_rows(matrix: &Matrix<'_>, vector: &[f32], rows: Range<usize>, out: *mut f32) {
     let (quads, rest) = vector.as_chunks::<4>();
     let (runs, quads) = quads.as_chunks::<8>();
@@ -83,6 +86,8 @@ unsafe fn dot_rows(matrix: &Matrix<'_>, vector: &[f32], rows: Range<usize>, out:
     }
 }
 
+/// # Safety
+/// Each of the four rows has 32 values.
 #[inline(always)]
 unsafe fn dot_run(
     run: &[[f32; 4]; 8],
@@ -105,6 +110,9 @@ unsafe fn dot_run(
 }
 
 /// For a matrix stored by columns: adds multiples of them to the outputs.
+///
+/// # Safety
+/// As for [`dot_rows`], with the values of each column side by side.
 unsafe fn add_columns(matrix: &Matrix<'_>, vector: &[f32], rows: Range<usize>, out: *mut f32) {
     let (quads, rest) = vector.as_chunks::<4>();
     for row in rows.clone().step_by(SPAN) {

@@ -24,8 +24,14 @@ pub(crate) trait Real:
     fn across(self, combine: impl Fn(Self, Self) -> Self) -> Self;
 
     /// Reads `count` elements, which is at least 1, and takes the other lanes from `rest`.
+    ///
+    /// # Safety
+    /// `from` points to so many elements, which are at most [`WIDTH`](Self::WIDTH).
     unsafe fn read(from: *const Self, count: usize, rest: Self) -> Self;
     /// Writes the first `count` lanes, which is at least 1.
+    ///
+    /// # Safety
+    /// `to` has room for so many elements, which are at most [`WIDTH`](Self::WIDTH).
     unsafe fn write(self, to: *mut Self, count: usize);
 }
 

@@ -34,6 +34,9 @@ pub(crate) unsafe fn softmax(from: *const f32, to: *mut f32, len: usize) {
 }
 
 /// The greatest value, in every lane. With NaN in the row it may be any.
+///
+/// # Safety
+/// The row has `len` values.
 #[inline(always)]
 unsafe fn greatest(row: *const f32, len: usize) -> F32x4 {
     let lowest = F32x4::splat(f32::NEG_INFINITY);
@@ -62,6 +65,9 @@ unsafe fn greatest(row: *const f32, len: usize) -> F32x4 {
 }
 
 /// Writes `e^(x - max)` for each value, and gives four parts of their sum.
+///
+/// # Safety
+/// As for [`softmax`], with `left` values.
 #[inline(always)]
 unsafe fn powers(mut from: *const f32, mut to: *mut f32, mut left: usize, max: F32x4) -> F32x4 {
     let mut sum = F32x4::splat(0.0);
@@ -107,6 +113,8 @@ unsafe fn some_powers(
     (powers[0] + powers[1]) + (powers[2] + powers[3])
 }
 
+/// # Safety
+/// The row has `left` values, which are the caller's to change.
 #[inline(always)]
 unsafe fn scale(mut row: *mut f32, mut left: usize, factor: F32x4) {
     // SAFETY: `left` values remain behind `row`.

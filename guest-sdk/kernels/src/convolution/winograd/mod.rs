@@ -148,6 +148,10 @@ impl Plan<'_> {
     }
 
     /// At each point, writes a matrix of channels by tiles: plain for the host, or else in panels.
+    ///
+    /// # Safety
+    /// Each tile's patch is inside every channel, there are at most `width` tiles, and `to` is the
+    /// first part that [`carve`](Self::carve) gave.
     unsafe fn transform_patches(&self, input: &[f32], pitch: usize, tiles: &[Tile], to: Points) {
         let (panel_stride, step_stride) =
             if self.native.is_some() { (COLS, self.width) } else { (self.depth * COLS, COLS) };
@@ -178,6 +182,9 @@ impl Plan<'_> {
 
     /// At each point, writes a matrix of filters by channels: by columns for the host, or else as
     /// a strip. The last filter and the last channel are repeated to fill it up.
+    ///
+    /// # Safety
+    /// There are from 1 to `height` filters, and `to` is the second part of the scratch space.
     unsafe fn transform_filters(&self, own: Range<usize>, to: Points) {
         let Self { channels, depth, height, .. } = *self;
         let taps = |row: usize, channel: usize| {
@@ -210,6 +217,9 @@ impl Plan<'_> {
     }
 
     /// Sums over the channels at each point, for so many filters and tiles.
+    ///
+    /// # Safety
+    /// The two transforms wrote so many filters and tiles, and `sums` is the third part.
     unsafe fn multiply(
         &self,
         weights: Points,

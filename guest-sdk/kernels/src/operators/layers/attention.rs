@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::checks::{at_least, divide, dtype_of, expect_shape, misshapen};
+use super::checks::{at_least, divide, expect_shape, misshapen};
 use super::compute::{Compute, Scalar, in_precision, tabulate};
-use super::tasks::map_rows;
 use super::vectors::update;
 use crate::error::rejected;
 use crate::operators::arguments::integers;
+use crate::operators::cast::dtype_of_code;
 use crate::operators::dtypes::{Every, require_float};
+use crate::tasks::map_rows;
 use crate::{DType, Executor, Result, Value, operators, shape};
 
 /// Which keys each query may see, and what is added to their scores.
@@ -207,7 +208,8 @@ pub fn attention<'a, S>(
             if is_causal { Some(0) } else { after },
         ],
     };
-    let precise = softmax_precision.map(|code| dtype_of("softmax_precision", code)).transpose()?;
+    let precise =
+        softmax_precision.map(|code| dtype_of_code("softmax_precision", code)).transpose()?;
     precise.map_or(Ok(()), require_float)?;
 
     let mut shown = None;

@@ -2,8 +2,8 @@
 
 use super::checks::{at_least, choice, expect_shape, sizes};
 use super::compute::Compute;
-use super::tasks::by_rows;
 use crate::strided::rearrange;
+use crate::tasks::by_rows;
 use crate::{Executor, Result, Value, shape};
 
 pub fn causal_conv_with_state<'a, S>(

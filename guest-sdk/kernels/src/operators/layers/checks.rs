@@ -1,7 +1,7 @@
 //! Checks of inputs and attributes that many layers share.
 
 use crate::error::rejected;
-use crate::{DType, Error, Result, Value};
+use crate::{Error, Result, Value};
 
 #[cold]
 pub(super) fn misshapen(name: &str, value: &Value<'_>, layout: &str) -> Error {
@@ -61,11 +61,4 @@ pub(super) fn divide(whole: usize, name: &str, parts: i64) -> Result<usize> {
 pub(super) fn index_below(len: usize, name: &str, index: i64) -> Result<usize> {
     let place = usize::try_from(index).ok().filter(|&place| place < len);
     place.ok_or_else(|| rejected!("`{name}` holds {index}, but must be at least 0 and below {len}"))
-}
-
-/// The dtype whose code an attribute gives.
-#[inline(never)]
-pub(super) fn dtype_of(name: &str, code: i64) -> Result<DType> {
-    let dtype = u32::try_from(code).ok().and_then(DType::from_code);
-    dtype.ok_or_else(|| rejected!("`{name}` is {code}, which is the code of no supported dtype"))
 }

@@ -4,9 +4,9 @@ use super::checks::{divide, expect_shape, misshapen, planes, sizes};
 use super::compute::{Compute, filled};
 use super::grid::{Neighbours, weighted_sum};
 use super::pool_rows::for_taps;
-use super::tasks::{by_rows, update_rows};
-use crate::error::rejected;
+use crate::convolution::Geometry;
 use crate::operators::scalar::Arithmetic;
+use crate::tasks::{by_rows, update_rows};
 use crate::window::{self, Axis, Window};
 use crate::{DType, Executor, Result, Value, shape};
 
@@ -22,21 +22,11 @@ pub(super) struct Convolution {
 
 impl Convolution {
     pub fn new(x: &Value<'_>, w: &Value<'_>, window: &Window<'_>, group: i64) -> Result<Self> {
-        let ((batch, channels, spatial), (filters, depth, kernel)) =
-            (planes("X", x)?, planes("W", w)?);
-        let axes = window.axes(&spatial, Some(&kernel))?;
-        if divide(channels, "group", group)? != depth {
-            return Err(rejected!(
-                "the input has {channels} channels, but the weights are for {group} groups of {depth}"
-            ));
-        }
-        let (shape, taps) = (window::output_shape(batch, filters, &axes), shape::count(&kernel)?);
-        let sizes = [
-            divide(filters, "group", group)?,
-            shape::count(&[depth, taps])?,
-            shape::count(&shape[2..])?,
-        ];
-        Ok(Self { axes, shape, groups: group as usize, taps, sizes })
+        let geometry = Geometry::new(x.shape(), w.shape(), window, group)?;
+        let (shape, taps) = (geometry.output_shape(), shape::count(&w.shape()[2..])?);
+        let Geometry { filters, groups, axes, .. } = geometry;
+        let sizes = [filters / groups, shape::count(&w.shape()[1..])?, shape::count(&shape[2..])?];
+        Ok(Self { axes, shape, groups, taps, sizes })
     }
 }
 

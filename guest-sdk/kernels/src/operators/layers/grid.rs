@@ -3,8 +3,8 @@
 use super::checks::{choice, misshapen, planes};
 use super::compute::{Compute, filled};
 use super::resize_axis::cubic;
-use super::tasks::{by_rows, update_rows};
 use crate::error::rejected;
+use crate::tasks::{by_rows, update_rows};
 use crate::{DType, Executor, Result, Value, shape};
 
 /// For how many axes a point's neighbours are kept, rather than found again for each channel.

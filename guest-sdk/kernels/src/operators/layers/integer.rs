@@ -5,9 +5,9 @@ use super::columns::Convolution;
 use super::compute::{Compute, filled, scalar};
 use super::integer_product::{Bytes, multiply};
 use super::quantize::quantize;
-use super::tasks::by_rows;
-use crate::error::rejected;
 use crate::operators::dtypes::{require_float, unsupported};
+use crate::product::Shapes;
+use crate::tasks::by_rows;
 use crate::window::{Axis, Window};
 use crate::{DType, Executor, Result, Value, shape};
 
@@ -49,34 +49,21 @@ fn product(
     a_zero: Option<Value<'_>>,
     b_zero: Option<Value<'_>>,
 ) -> Result<(Value<'static>, Vec<usize>)> {
-    let refusal = || rejected!("cannot multiply the shapes {:?} and {:?}", a.shape(), b.shape());
-    let (a_batch, rows, k) = match *a.shape() {
-        [ref batch @ .., m, k] => (batch, Some(m), k),
-        [k] => (&[][..], None, k),
-        [] => return Err(refusal()),
-    };
-    let (b_batch, columns) = match *b.shape() {
-        [ref batch @ .., depth, n] if depth == k => (batch, Some(n)),
-        [depth] if depth == k => (&[][..], None),
-        _ => return Err(refusal()),
-    };
-    let batch = shape::broadcast(a_batch, b_batch).ok_or_else(refusal)?;
-    let (m, n, flips) =
-        (rows.unwrap_or(1), columns.unwrap_or(1), [flip(a.dtype())?, flip(b.dtype())?]);
-    let shape = [&batch[..], &[m, n]].concat();
-    let (mut out, given) =
-        (filled(&shape, 0)?, [&batch, rows.as_slice(), columns.as_slice()].concat());
+    let shapes = Shapes::new(a.shape(), b.shape())?;
+    let (given, batch) = (shapes.result(), shapes.batch);
+    let (m, k, n) = (shapes.rows.unwrap_or(1), shapes.depth, shapes.cols.unwrap_or(1));
+    let (flips, shape) = ([flip(a.dtype())?, flip(b.dtype())?], [&batch.out[..], &[m, n]].concat());
+    let mut out = filled(&shape, 0)?;
     if out.is_empty() {
         return Ok((Value::from_vec(shape, out)?, given));
     }
-    let (a_zero, each_row) = (a_zero.map(column).transpose()?, [a_batch, &[m, 1]].concat());
+    let (a_zero, each_row) = (a_zero.map(column).transpose()?, [batch.a, &[m, 1]].concat());
     let a_zero = zero_points(compute, "a_zero_point", &a, a_zero, &each_row)?;
-    let b_zero = zero_points(compute, "b_zero_point", &b, b_zero, &[b_batch, &[1, n]].concat())?;
+    let b_zero = zero_points(compute, "b_zero_point", &b, b_zero, &[batch.b, &[1, n]].concat())?;
     // With one right operand, the left ones are the rows of one tall matrix.
-    let m = if shape::product(b_batch) == 1 { a_zero.len() } else { m };
+    let m = if shape::product(batch.b) == 1 { a_zero.len() } else { m };
     let operands = |index| {
-        let [left, right] =
-            [a_batch, b_batch].map(|own| shape::broadcast_source(own, &batch, index));
+        let (left, right) = batch.operands(index);
         [
             Bytes {
                 data: &a.bytes()[left * m * k..],

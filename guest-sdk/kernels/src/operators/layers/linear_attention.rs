@@ -2,11 +2,11 @@
 
 use super::checks::{at_least, choice, divide, expect_shape, misshapen, sizes};
 use super::compute::{Compute, filled};
-use super::tasks::update_rows;
 use super::vectors::{self, splat};
 use crate::error::rejected;
 use crate::operators::dtypes::require_float;
 use crate::strided::rearrange;
+use crate::tasks::update_rows;
 use crate::{DType, Executor, Result, Value, shape};
 
 #[inline(never)]

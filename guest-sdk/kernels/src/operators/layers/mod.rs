@@ -30,7 +30,6 @@ mod rotary;
 mod spectrum;
 mod suppression;
 mod tapers;
-mod tasks;
 mod vectors;
 
 pub use attention::*;

@@ -2,11 +2,12 @@
 
 use super::checks::{at_least, divide, misshapen, planes};
 use super::compute::{Compute, Scalar, in_precision};
-use super::tasks::{by_rows, map_rows};
 use super::vectors::{moment, update};
 use crate::error::rejected;
+use crate::operators::normalize::check_stash_type;
 use crate::operators::{self, dtypes::Every};
 use crate::simd::Real;
+use crate::tasks::{by_rows, map_rows};
 use crate::{DType, Executor, Result, Value, shape};
 
 /// Turns each element into `(element - mean) * factor + bias`.
@@ -19,13 +20,6 @@ fn shift_and_scale<T: Scalar>(row: &mut [T], terms: [f64; 3]) {
         #[inline(always)]
         |x, _, _| (x - mean) * factor + bias,
     );
-}
-
-fn check_stash_type(code: i64) -> Result<()> {
-    if code != i64::from(DType::F32.code()) {
-        return Err(rejected!("`stash_type` is {code}, but only 1 (f32) is supported"));
-    }
-    Ok(())
 }
 
 pub fn batch_normalization<'a, S>(

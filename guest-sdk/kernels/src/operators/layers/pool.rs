@@ -3,9 +3,9 @@
 use super::checks::{at_least, expect_shape, index_below, planes};
 use super::compute::{Compute, Scalar, filled, in_precision};
 use super::pool_rows::{Pooling, for_taps, pool, slides};
-use super::tasks::by_rows;
 use crate::error::rejected;
 use crate::operators::arguments::integers;
+use crate::tasks::by_rows;
 use crate::window::{Axis, Window};
 use crate::{DType, Executor, Result, Value, shape};
 

@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use super::compute::{Compute, Scalar, filled, scalar, tabulate};
-use super::tasks::update_rows;
 use super::vectors::{merge_three, update};
 use crate::simd::Real;
+use crate::tasks::update_rows;
 use crate::window::{self, Axis};
 use crate::{DType, Executor, Result, Value, shape};
 

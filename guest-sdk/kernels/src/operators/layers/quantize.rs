@@ -1,9 +1,10 @@
 //! Conversions between floats and scaled integers.
 
-use super::checks::{at_least, dtype_of, expect_shape};
+use super::checks::{at_least, expect_shape};
 use super::compute::{Compute, scalar, tabulate};
 use crate::error::rejected;
 use crate::operators::broadcast::apply;
+use crate::operators::cast::dtype_of_code;
 use crate::operators::dtypes::{require_float, unsupported};
 use crate::operators::loops::{LIGHT, ternary};
 use crate::{DType, Executor, Result, Value, shape};
@@ -71,7 +72,7 @@ fn spread<'a>(
 
 /// The dtype that an attribute asks for, unless it is 0.
 fn chosen(name: &str, code: i64) -> Result<Option<DType>> {
-    (code != 0).then(|| dtype_of(name, code)).transpose()
+    (code != 0).then(|| dtype_of_code(name, code)).transpose()
 }
 
 pub fn quantize_linear<'a, S>(

@@ -3,9 +3,9 @@
 use super::checks::{at_least, choice, expect_shape, index_below, sizes};
 use super::compute::{Compute, tabulate};
 use super::grid::Neighbours;
-use super::tasks::by_rows;
 use crate::error::rejected;
 use crate::operators::arguments::integers;
+use crate::tasks::by_rows;
 use crate::{Executor, Result, Value};
 
 const IMAGES: &str = "[batch, channels, height, width]";

@@ -1,9 +1,9 @@
 //! Resampling along one axis: where each element of the result lies, and what it is made of.
 
 use super::compute::{Scalar, filled};
-use super::tasks::by_rows;
 use super::vectors::{splat, update};
 use crate::simd::unrolled;
+use crate::tasks::by_rows;
 use crate::{Executor, Result, Value, shape};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -2,9 +2,9 @@
 
 use super::checks::{at_least, divide, expect_shape, index_below, misshapen, sizes};
 use super::compute::{Compute, Scalar, in_precision};
-use super::tasks::map_rows;
 use crate::error::rejected;
 use crate::operators::arguments::integers;
+use crate::tasks::map_rows;
 use crate::{Executor, Result, Value};
 
 /// Turns pairs of elements in each head, by the angles of the token that `token(head)` names.

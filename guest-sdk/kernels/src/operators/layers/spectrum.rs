@@ -3,8 +3,8 @@
 use super::checks::{at_least, misshapen};
 use super::compute::{Compute, filled};
 use super::fft::{Complex, Fourier, conjugate};
-use super::tasks::update_rows;
 use crate::error::rejected;
+use crate::tasks::update_rows;
 use crate::{Executor, Result, Value, shape};
 
 /// Transforms of `len` points, one for each row of `shape`, whose last two sizes say how many

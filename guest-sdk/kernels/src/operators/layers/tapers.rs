@@ -2,9 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use super::checks::{at_least, dtype_of};
+use super::checks::at_least;
 use super::compute::{Compute, filled, tabulate};
 use crate::error::rejected;
+use crate::operators::cast::dtype_of_code;
 use crate::{Executor, Result, Value};
 
 /// A constant, less a cosine of one turn, plus one of two turns.
@@ -15,7 +16,7 @@ fn cosine_sum(
     periodic: bool,
     terms: [f64; 3],
 ) -> Result<Value<'static>> {
-    let (len, dtype) = (at_least(0, "size", size)?, dtype_of("output_datatype", dtype)?);
+    let (len, dtype) = (at_least(0, "size", size)?, dtype_of_code("output_datatype", dtype)?);
     let period = (size - i64::from(!periodic)).max(1) as f64;
     let weights = tabulate(len, |at| {
         let angle = TAU * at as f64 / period;
@@ -62,7 +63,7 @@ pub fn mel_weight_matrix<'a, S>(
     upper: Value<'a>,
     dtype: i64,
 ) -> Result<Value<'a>> {
-    let (compute, dtype) = (Compute(executor), dtype_of("output_datatype", dtype)?);
+    let (compute, dtype) = (Compute(executor), dtype_of_code("output_datatype", dtype)?);
     let (bands, length) = (at_least(0, "num_mel_bins", bands)?, at_least(1, "dft_length", length)?);
     let (rate, bins) = (at_least(1, "sample_rate", rate)? as f64, length / 2 + 1);
     let (lower, upper) =

@@ -18,13 +18,12 @@ mod signals;
 /// - in square brackets, attributes: a `flag`, or `int`, `float`, `string`, `ints`, `floats` or
 ///   `strings`, each of which can follow `optional_`;
 /// - in braces, attributes that the SDK's typed function does not take. It passes the default, or
-///   for a `dtype` that of its result;
+///   for a `dtype` that of its result. Typed functions are stable, so a new attribute goes here;
 /// - outputs: a `tensor`, a `list`, or an `optional` tensor. If one is optional, the function's
 ///   last parameter says how many the caller wants, and it gives a `Vec` of at least so many;
 /// - after `where`, dtype variables that only integer inputs use;
 /// - `as by_name`, if the SDK has no typed function for it. A list of dtypes, such as `[i8, u8]`,
 ///   can then bound a variable.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! for_each_operator {
     ($expand:ident) => {

@@ -1,7 +1,6 @@
 //! Calls the kernels as a function's author does: linked in, typed, and on the call's threads.
 
-use tensorpen_guest::kernels::{Matrix, gemm};
-use tensorpen_guest::parallel::Threads;
+use tensorpen_guest::ops::{Matrix, Operation, Operator, matmul_into};
 use tensorpen_guest::prelude::*;
 
 fn matrix(x: &Tensor<f32>, transposed: bool) -> Result<(Matrix<'_>, [usize; 2])> {
@@ -20,7 +19,7 @@ fn product(
 ) -> Result<Tensor<f32>> {
     let ((a, [m, _]), (b, [_, n])) = (matrix(&a, transpose_a)?, matrix(&b, transpose_b)?);
     let mut out = Tensor::full([m, n], f32::NAN)?;
-    gemm(&Threads, a, b, out.as_mut_slice())?;
+    matmul_into(a, b, out.as_mut_slice())?;
     Ok(out)
 }
 
@@ -36,4 +35,10 @@ fn in_place(x: Tensor<f32>) -> Result<(Tensor<f32>, Tensor<bool>)> {
     let y = ops::relu(ops::add(Tensor::scalar(1.0), ops::mul(x, Tensor::scalar(2.0))?)?)?;
     let same = y.as_slice().as_ptr() == place;
     Ok((y, Tensor::scalar(same)))
+}
+
+#[function]
+fn convolve(x: Tensor<f32>, filters: Tensor<f32>) -> Result<AnyTensor> {
+    const CONV: Operator = Operator::find("Conv").unwrap();
+    Ok(Operation::new(CONV).arg(x).arg(&filters).attr("pads", [1, 0]).run()?.remove(0))
 }

@@ -1,10 +1,11 @@
 //! Shares the rows of a result among threads.
 //!
 //! The closures run as tasks, so they keep the rules of [`Executor::run`]: above all, they neither
-//! allocate nor free memory.
+//! allocate nor free memory. Breaking that rule corrupts nothing, since the SDK's allocator ends
+//! the call first, and this crate has no statics that change.
 #![allow(unsafe_code)]
 
-use super::compute::filled;
+use crate::memory::filled;
 use crate::parallel::{self, Shared};
 use crate::{Element, Executor, Result, Value};
 
@@ -13,7 +14,7 @@ type Work<'w, T> = &'w (dyn Fn(usize, &mut [T], &mut [T]) + Sync);
 /// Calls `work(index, row, scratch)` for each row of `len` elements, each of which costs about
 /// `cost` simple steps. The scratch space has `scratch` elements of any value.
 #[inline(never)]
-pub(super) fn update_rows<T: Element>(
+pub(crate) fn update_rows<T: Element>(
     executor: &dyn Executor,
     data: &mut [T],
     [len, scratch]: [usize; 2],
@@ -31,7 +32,8 @@ pub(super) fn update_rows<T: Element>(
     let mut spaces =
         filled(&[if threads > 1 { executor.threads() } else { 1 }, pitch], T::default())?;
     let (data, spaces) = (Shared::new(data.as_mut_ptr()), Shared::new(spaces.as_mut_ptr()));
-    // SAFETY: each row belongs to one task, and each scratch space to one thread.
+    // SAFETY: each row belongs to one task, and each scratch space to one thread. There is a space
+    // for every thread unless the cost keeps all rows on thread 0. For `work`, see above.
     unsafe {
         parallel::for_ranges(executor, rows, cost, &|rows, thread| {
             let space = std::slice::from_raw_parts_mut(spaces.at(thread * pitch), scratch);
@@ -45,7 +47,7 @@ pub(super) fn update_rows<T: Element>(
 
 /// A new tensor, whose rows of `len` elements are zeros until `work(index, row)` writes them.
 #[inline(never)]
-pub(super) fn by_rows<T: Element>(
+pub(crate) fn by_rows<T: Element>(
     executor: &dyn Executor,
     shape: &[usize],
     len: usize,
@@ -59,7 +61,7 @@ pub(super) fn by_rows<T: Element>(
 
 /// Lets `work(index, row)` change each row of `len` elements, in place if the tensor is owned.
 #[inline(never)]
-pub(super) fn map_rows<T: Element>(
+pub(crate) fn map_rows<T: Element>(
     executor: &dyn Executor,
     x: Value<'_>,
     len: usize,

@@ -1,7 +1,12 @@
 //! What the unit tests share.
 #![allow(unsafe_code)]
 
+mod allocator;
+
 use std::fmt::Debug;
+
+use allocator::forbidding_allocation;
+pub use allocator::with_poison;
 
 use crate::{Executor, NativeMatmul, NativeOperands};
 
@@ -18,9 +23,24 @@ unsafe impl Executor for Threads {
         std::thread::scope(|scope| {
             for thread in 0..self.0 {
                 let mine = (thread..tasks).step_by(self.0).rev();
-                scope.spawn(move || mine.for_each(|index| task(index, thread)));
+                let work = move || mine.for_each(|index| task(index, thread));
+                scope.spawn(|| forbidding_allocation(work));
             }
         });
+    }
+}
+
+/// Has this many threads in name, and runs their tasks on the calling one, last task first.
+pub struct InTurn(pub usize);
+
+// SAFETY: the tasks run one after another, each once.
+unsafe impl Executor for InTurn {
+    fn threads(&self) -> usize {
+        self.0
+    }
+
+    unsafe fn run(&self, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+        forbidding_allocation(|| (0..tasks).rev().for_each(|index| task(index, index % self.0)));
     }
 }
 

@@ -1,8 +1,10 @@
 //! What the tests in the sandbox cannot see: memory, real threads, and calls by name that no host
 //! has checked. Those compare every operator with ONNX's reference.
 
-use crate::testing::{Threads, bits, random};
-use crate::{Array, AttrValue, Element, Executor, Operator, Result, Serial, Value, View};
+mod memory;
+
+use crate::testing::{InTurn, Threads, bits, random};
+use crate::{Array, AttrValue, DType, Element, Executor, Operator, Result, Serial, Value, View};
 
 fn owned<T: Element>(shape: &[usize], data: &[T]) -> Value<'static> {
     Array::new(shape.to_vec(), data.to_vec()).unwrap().into()
@@ -91,6 +93,28 @@ fn mistakes_in_a_call_by_name_are_named() {
     assert!(Operator::find("Ad").is_none() && Operator::find("Adds").is_none());
 }
 
+#[test]
+fn no_result_has_more_dimensions_than_a_tensor_can() {
+    let inputs = vec![owned(&[1; 64], &[0i64]), owned(&[], &[3i64]), owned(&[2], &[0u8, 1])];
+    let error = run("OneHot", inputs).unwrap_err();
+    assert!(error.message().contains("at most 64 dimensions, not 65"), "{error}");
+}
+
+#[test]
+fn bytes_are_borrowed_only_if_they_are_elements_as_they_lie() {
+    let words = [0x0403_0201u32, 0x0807_0605];
+    let bytes: &[u8] = bytemuck::cast_slice(&words);
+    let aligned = Value::from_bytes(DType::U16, &[2], &bytes[2..6]).unwrap();
+    assert!(!aligned.is_owned() && aligned.data::<u16>().unwrap() == [0x0403, 0x0605]);
+    let shifted = Value::from_bytes(DType::U16, &[2], &bytes[1..5]).unwrap();
+    assert_eq!(shifted.data::<u16>().unwrap(), [0x0302, 0x0504]);
+    let empty = Value::from_bytes(DType::F64, &[0], &bytes[1..1]).unwrap();
+    assert!(empty.data::<f64>().unwrap().is_empty());
+    assert_eq!(Value::from_bytes(DType::Bool, &[3], &[0, 1, 2]).unwrap().bytes(), [0, 1, 1]);
+    assert!(Value::from_bytes(DType::U16, &[1], &bytes[..3]).is_err());
+    assert!(Value::from_bytes(DType::U16, &[3], &bytes[..4]).is_err());
+}
+
 /// No host checks a call by name, so any dtypes and shapes can meet.
 #[test]
 fn no_arguments_cause_a_panic() {
@@ -135,7 +159,7 @@ fn no_arguments_cause_a_panic() {
                 "BitShift" => vec![("direction", "LEFT".into())],
                 _ => Vec::from_iter(rng.bool().then_some(("axis", int))),
             };
-            successes += usize::from(operator.run(&Serial, &mut inputs, &attributes).is_ok());
+            successes += usize::from(operator.run(&InTurn(3), &mut inputs, &attributes).is_ok());
         }
         reached += usize::from(successes > 0);
     }
