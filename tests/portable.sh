@@ -20,7 +20,7 @@ restore() {
 }
 trap restore EXIT
 # shellcheck disable=SC2046
-RUSTC_WORKSPACE_WRAPPER=$stage/rustc cargo build --release $(packages host proto proto/abi tests) \
+RUSTC_WORKSPACE_WRAPPER=$stage/rustc cargo build --release $(host_packages) \
     --bin tensorpen --test sandbox --test runtime --message-format json-render-diagnostics \
     >"$stage/built.json"
 mv "$program" "$stage/release/tensorpen"

@@ -29,6 +29,11 @@ packages() {
     done
 }
 
+# One set of packages has one set of features, so that wasmtime is compiled once.
+host_packages() {
+    packages host proto proto/abi tests tests/fuzz-targets
+}
+
 guest_packages() {
     # shellcheck disable=SC2046
     packages $(find functions tests/guests/rust -name Cargo.toml -printf '%h\n' | sort)

@@ -6,7 +6,6 @@ source "$(dirname "$0")/setup.sh"
 PATH=$PATH:/usr/sbin:/sbin
 { has ip && has tc; } || fail "the soak needs the commands ip and tc, of the package iproute2"
 tests/guests.sh guest-probe
-# The packages of tests/run.sh, so that its build serves.
-host=$(packages host proto proto/abi tests)
+host=$(host_packages)
 cargo build --release $host
 cargo test --release $host --test soak -- --full "$@"

@@ -1,6 +1,6 @@
 //! Who may be dialed, with which credentials, and what a failure to reach them means.
 
-use std::{collections::HashSet, net::IpAddr, path::Path, sync::Arc};
+use std::{collections::HashSet, net::IpAddr, sync::Arc};
 
 use http::uri::Authority;
 use parking_lot::RwLock;
@@ -9,10 +9,10 @@ use tonic::{Code, Status};
 
 pub use super::transport::Transport;
 use super::{
-    tls::{ClientTls, Tls},
+    tls::ClientTls,
     token::{TOKEN_VARIABLE, Token},
 };
-use crate::{ContextBuilder, Error, ErrorKind, Result, sandbox::Threads};
+use crate::{Error, ErrorKind, Result, sandbox::Threads};
 
 /// Small messages and large transfers have a connection and a thread each.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,31 +78,6 @@ impl Policy {
              --peer, or in `peers`"
         );
         Err(Error::new(ErrorKind::PermissionDenied, message))
-    }
-}
-
-impl ContextBuilder {
-    /// The bearer token that workers know this client by. The default is `TENSORPEN_TOKEN`.
-    pub fn token(mut self, token: &str) -> Self {
-        self.dialer = self.dialer.with_token(token);
-        self
-    }
-
-    /// Reads the [`token`](Self::token) from a file. Of several, it takes the first.
-    pub fn token_file(mut self, path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let empty = || Error::new(ErrorKind::InvalidFile, "it holds no token");
-        let first = Token::read_all(path)?.into_iter().next().ok_or_else(empty);
-        let checked = first.and_then(|token| token.header().map(|_| token));
-        self.dialer.token = Some(checked.map_err(|error| error.about(path.display()))?);
-        Ok(self)
-    }
-
-    /// Speaks TLS to workers. The files are read now.
-    pub fn tls(mut self, tls: &Tls) -> Result<Self> {
-        let policy = Policy { tls: Some(tls.for_client()?), peers: None };
-        self.dialer.policy = Arc::new(policy.into());
-        Ok(self)
     }
 }
 

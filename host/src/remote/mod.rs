@@ -3,13 +3,14 @@
 mod cache;
 mod client;
 mod cluster;
-pub(crate) mod dial;
+mod dial;
 mod files;
 mod helping;
 mod manifest;
 mod names;
 mod server;
 mod service;
+mod settings;
 mod status;
 mod tls;
 mod token;
@@ -20,41 +21,27 @@ mod wire;
 use std::sync::Arc;
 
 pub use client::Transfer;
-pub(crate) use client::TransferHook;
 pub use cluster::Cluster;
 pub use server::{TenantConfig, Worker, WorkerConfig};
 pub use status::{TenantStatus, WorkerStatus};
 pub use tls::Tls;
 
-use self::client::Roster;
-use crate::{Context, ContextBuilder, DeviceName, Error, Result, system};
+use self::{client::Roster, settings::Settings};
+use crate::{Context, ContextBuilder, Error, Result, system};
 
 /// What a worker can do, by the names that peers negotiate. Our client needs them all.
 const FEATURES: [&str; 4] = ["deterministic", "peers", "resume", "variables"];
 
 impl ContextBuilder {
-    /// The `host:port` addresses of running workers, which become `/job:worker/task:0` and so on.
-    pub fn workers<T: Into<String>>(mut self, addresses: impl IntoIterator<Item = T>) -> Self {
-        let task =
-            |(index, address): (u32, T)| (DeviceName::of_task("worker", index), address.into());
-        self.workers = (0..).zip(addresses).map(task).collect();
-        self
-    }
-
-    /// Running workers of any jobs, in place of [`workers`](Self::workers).
-    pub fn cluster(mut self, cluster: &Cluster) -> Self {
-        self.workers = cluster.tasks().map(|(task, address)| (task, address.to_owned())).collect();
-        self
-    }
-
     /// Makes the context, and one on each of its workers.
     pub fn build(self) -> Result<Context> {
         let mut context = self.clone().build_local()?;
         let secret = system::random::<32>()?.to_vec().into();
         let roster = Arc::new(Roster::new(&context, &self, secret, None));
         context.peers = Some(roster.clone());
-        if !self.workers.is_empty() {
-            roster.join(&context, &self.workers)?;
+        let workers = Settings::of(&self).workers;
+        if !workers.is_empty() {
+            roster.join(&context, &workers)?;
         }
         Ok(context)
     }

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use tensorpen_proto::{self as pb, admin_client::AdminClient};
 
-use super::dial::{self, Lane};
+use super::{
+    dial::{self, Lane},
+    settings::Settings,
+};
 use crate::{
     ContextBuilder, Error, Result,
     sandbox::{ThreadsLease, block_on},
@@ -56,7 +59,8 @@ impl ContextBuilder {
     pub fn worker_status(&self, address: &str) -> Result<WorkerStatus> {
         let lease = ThreadsLease::acquire()?;
         let threads = &lease.threads(None);
-        let mut client = AdminClient::new(self.dialer.connect(address, Lane::Control, threads)?);
+        let dialer = Settings::of(self).dialer;
+        let mut client = AdminClient::new(dialer.connect(address, Lane::Control, threads)?);
         let asking = threads.io.spawn(async move {
             tokio::time::timeout(TIMEOUT, client.get_status(pb::GetStatusRequest {})).await
         });

@@ -1,4 +1,5 @@
 use std::{
+    any::Any,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -11,7 +12,6 @@ use super::{
 };
 use crate::{
     CallRecord, Error, Limits, Result,
-    remote::{TransferHook, dial::Dialer},
     sandbox::{
         Allowance, CacheSettings, Grant, Policy, Sandboxes, Scope, Signal, TenantShare,
         ThreadsLease, check_not_nested,
@@ -29,14 +29,13 @@ const MAX_DEVICES: usize = 1024;
 pub struct ContextBuilder {
     pub(crate) limits: Limits,
     pub(crate) task: DeviceName,
-    pub(crate) workers: Vec<(DeviceName, String)>,
+    /// What the remote layer keeps about workers.
+    pub(crate) remote: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) is_deterministic: bool,
     pub(crate) native_matmul: bool,
     pub(crate) is_served: bool,
     pub(crate) threads: Option<usize>,
-    pub(crate) dialer: Dialer,
     pub(crate) devices: usize,
-    pub(crate) on_transfer: Option<TransferHook>,
     placement: Rules,
     is_async: bool,
     copies: bool,
@@ -55,13 +54,11 @@ impl Default for ContextBuilder {
         Self {
             limits: Limits::default(),
             task: DeviceName::of_task("localhost", 0),
-            workers: Vec::new(),
+            remote: None,
             is_deterministic: false,
             native_matmul: false,
             is_served: false,
             threads: None,
-            dialer: Dialer::from_env(),
-            on_transfer: None,
             devices: 1,
             placement: Rules::default(),
             is_async: false,

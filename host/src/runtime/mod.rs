@@ -23,6 +23,7 @@ mod ops;
 mod ordering;
 mod outputs;
 mod placement;
+mod recording;
 mod rendezvous;
 mod served;
 mod staging;

@@ -183,8 +183,7 @@ impl Sandbox {
         state.control = None;
         state.ids.clear();
         self.is_sound &= state.regions.return_borrowed().is_ok();
-        // Memory never shrinks, so one huge call would leave less room for those after it.
-        let is_bloated = state.regions.free_bytes() > state.policy.limits.memory / 2;
+        let is_bloated = state.regions.is_bloated(state.policy.limits.memory);
         self.is_sound && !is_bloated && state.regions.drop_stale_views().is_ok()
     }
 }

@@ -74,7 +74,9 @@ fn a_guest_that_writes_over_its_input_harms_only_itself(place: Place) {
         let data = noise(7, len);
         let x = site.tensor(bytes(&data));
         // Only a built-in operator may borrow the pages of an input whose id it spends.
-        site.code(&format!("{LOAD} (memory.fill (local.get $p) #0xff (local.get $i))")).arg(&x).succeeds();
+        site.code(&format!("{LOAD} (memory.fill (local.get $p) #0xff (local.get $i))"))
+            .arg(&x)
+            .succeeds();
         assert!(x.fetch().unwrap().as_bytes() == data);
         for scribble in [
             "(i64.store (local.get $p) ##-1)",

@@ -17,6 +17,7 @@ use crate::{
     remote::{
         dial::{self, Dialer},
         names::Names,
+        settings::Settings,
         wire,
     },
     runtime::Home,
@@ -83,15 +84,16 @@ impl Roster {
         own: Option<OwnWorker>,
     ) -> Self {
         let (core, limits) = (&context.core, context.limits());
+        let Settings { dialer, on_transfer, .. } = Settings::of(settings);
         let membership = Membership {
             secret,
             is_deterministic: core.is_deterministic,
             lease: limits.lease,
             reconnect: limits.reconnect,
-            dialer: settings.dialer.clone(),
+            dialer,
             account: core.account.clone(),
             scope: core.scope.clone(),
-            on_transfer: settings.on_transfer.clone(),
+            on_transfer,
             cluster: Mutex::default(),
             own,
             allowance: context.control().allowance,

@@ -18,7 +18,7 @@ use super::{
     session::Session,
 };
 use crate::{
-    ContentHash, ContextBuilder, Error, ErrorKind, Result,
+    ContentHash, Error, ErrorKind, Result,
     remote::{
         dial::Lane,
         transfer::{self, Assembly},
@@ -48,15 +48,6 @@ pub struct Transfer<'a> {
 }
 
 pub type TransferHook = Arc<dyn Fn(&Transfer) + Send + Sync>;
-
-impl ContextBuilder {
-    /// Gives `hook` the progress of each transfer, after every chunk. It runs on the thread that
-    /// moves the bytes, so it should be quick.
-    pub fn on_transfer(mut self, hook: impl Fn(&Transfer) + Send + Sync + 'static) -> Self {
-        self.on_transfer = Some(Arc::new(hook));
-        self
-    }
-}
 
 /// The connection that a session's transfers share, and how many there have been.
 #[derive(Default)]

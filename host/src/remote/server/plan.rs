@@ -20,6 +20,7 @@ use crate::{
     remote::{
         cache,
         dial::{Dialer, Peers, Policy, authority},
+        settings::Settings,
         token::{Fingerprint, TOKEN_VARIABLE, Token},
     },
     sandbox::{CacheSettings, DEFAULT_TENANT, check_not_nested},
@@ -167,7 +168,7 @@ fn resolve(path: &Path) -> PathBuf {
 
 fn tenants(config: &WorkerConfig, keeps_tokens: bool) -> Result<Vec<TenantPlan>> {
     if config.tenants.is_empty() && !config.needs_tokens {
-        let token = config.contexts.dialer.token.clone();
+        let token = Settings::of(&config.contexts).dialer.token;
         let mut only = TenantConfig::new(DEFAULT_TENANT).operator(true);
         only.tokens.extend(token.clone().map(TokenSource::Given));
         let plan = tenant(config, &only);

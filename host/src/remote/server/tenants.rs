@@ -123,8 +123,8 @@ impl Tenants {
     pub fn replace(&mut self, plans: Vec<TenantPlan>, dialer: &Dialer, draining: &Arc<Signal>) {
         let mut old = std::mem::take(self);
         for plan in plans {
-            let TenantPlan { name, mut settings, .. } = plan;
-            settings.dialer = dialer.clone();
+            let TenantPlan { name, settings, .. } = plan;
+            let settings = settings.dialer(dialer.clone());
             let tenant = match old.by_name.get(&name).cloned() {
                 Some(tenant) if tenant.update(&settings) => {
                     old.by_name.remove(&name);

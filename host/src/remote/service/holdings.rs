@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use tensorpen_proto as pb;
 
-use super::{hosted::Hosted, run::Pace, shelf::Shelf};
+use super::{hosted::Hosted, pace::Pace, shelf::Shelf};
 use crate::{
     Error, ErrorKind, Result,
     remote::{

@@ -91,9 +91,8 @@ impl Hosted {
                 "a context needs an id other than 0, and a secret of at most {MAX_SECRET} bytes"
             )));
         }
-        let (_quota, mut settings) =
-            (caller.tenant.quotas.context()?, caller.tenant.settings_of(request.id));
-        settings.dialer = caller.dialer.clone();
+        let _quota = caller.tenant.quotas.context()?;
+        let mut settings = caller.tenant.settings_of(request.id).dialer(caller.dialer.clone());
         settings.is_deterministic |= request.deterministic;
         if !request.task.is_empty() {
             settings.task = wire::task(&request.task)?;

@@ -7,7 +7,7 @@ use prost::Message;
 use tensorpen_proto::{self as pb, item::Kind};
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Holdings, hosted::Hosted, shelf::Refusal, stream::Stream};
+use super::{Holdings, hosted::Hosted, pace::Patience, shelf::Refusal, stream::Stream};
 use crate::{
     Error, Function, Result, Variable,
     remote::{
@@ -30,6 +30,7 @@ pub struct Reader {
     pub hosted: Arc<Hosted>,
     pub stream: Arc<Stream>,
     pub turns: OwnedMutexGuard<Turns>,
+    pub patience: Patience,
 }
 
 impl Reader {
@@ -37,7 +38,12 @@ impl Reader {
     pub async fn handle(&mut self, item: pb::Item) -> Result<()> {
         let origin = self.stream.origin;
         match item.kind.ok_or_else(|| wire::unknown_to_worker("an item's kind"))? {
-            Kind::Run(run) => self.run(run)?,
+            Kind::Run(run) => {
+                if let Some(argument) = self.awaited_by(&run) {
+                    Box::pin(self.patience.wait_for(argument)).await;
+                }
+                self.run(run)?;
+            }
             Kind::Instantiate(request) => Box::pin(self.instantiate(request)).await?,
             Kind::Store(pb::Store { handle, tensor }) => {
                 let key = names::key(required(handle, "handle")?);

@@ -4,6 +4,7 @@ mod holdings;
 mod hosted;
 mod items;
 mod outbox;
+mod pace;
 mod receiving;
 mod run;
 mod shelf;

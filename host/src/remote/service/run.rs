@@ -6,14 +6,13 @@ use std::{
         Arc, Weak,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 use prost::Message;
 use tensorpen_proto as pb;
 
-use super::{items::Reader, outbox::Outbox};
+use super::{items::Reader, outbox::Outbox, pace};
 use crate::{
     Arg, Call, Error, ErrorKind, Result, TensorHandle, Variable,
     remote::{
@@ -33,29 +32,6 @@ const MAX_VARIABLES: usize = 1024;
 const FREE_REQUEST: usize = 1024;
 const DECODED_PER_BYTE: usize = 16;
 
-/// Handing a call to the pool and its reply back takes longer than a short call itself. So a
-/// function that was short last time starts on the network's thread, and leaves it at the first
-/// tick. Where that guess is wrong, the tenant's calls go to the pool for a while.
-#[derive(Default)]
-pub struct Pace(Mutex<Option<Instant>>);
-
-impl Pace {
-    const QUICK: Duration = Duration::from_micros(100);
-    const OVERRUN: Duration = Duration::from_millis(1);
-    /// So wrong guesses take at most a twentieth of the thread's time.
-    const PENALTY: u32 = 20;
-
-    fn run(&self, start: impl FnOnce(bool)) {
-        let began = Instant::now();
-        let is_trusted = self.0.lock().is_none_or(|until| until <= began);
-        start(is_trusted);
-        let took = began.elapsed();
-        if is_trusted && took > Self::OVERRUN {
-            *self.0.lock() = Some(began + Self::PENALTY * took);
-        }
-    }
-}
-
 /// A call's arguments, as the table has them.
 #[derive(Default)]
 struct Arguments {
@@ -68,10 +44,21 @@ struct Arguments {
 }
 
 impl Reader {
+    /// The result of the stream's last call, if that is still to come and a short call needs it.
+    pub fn awaited_by(&self, run: &pb::Run) -> Option<TensorHandle> {
+        let mut keys = run.arguments.iter().filter_map(|argument| argument.handle).map(names::key);
+        let key = keys.find(|key| key.0 == (self.stream.origin, self.patience.previous))?;
+        let mut names = self.hosted.names.lock();
+        let pending = names.tensor(key).ok().filter(|tensor| !tensor.is_ready())?;
+        let function = names.function((self.stream.origin, run.function_id)).ok()?;
+        function.is_quick.load(Relaxed).then_some(pending)
+    }
+
     pub fn run(&mut self, mut run: pb::Run) -> Result<()> {
         let (hosted, op) = (self.hosted.clone(), (self.stream.origin, run.op_id));
         let mut names = hosted.names.lock();
         names.check_new(op)?;
+        self.patience.previous = run.op_id;
         let len = run.encoded_len();
         let arguments = self.arguments(&mut names, &mut run);
         let function = match wire::operation(run.operation) {
@@ -216,7 +203,7 @@ impl Replier {
         let Ending { outcome, singles, record, is_poisoned, nested } = ending;
         let usage = &record.usage;
         if let (Some(was_quick), false) = (&self.was_quick, is_poisoned) {
-            was_quick.store(usage.warm && usage.run_time < Pace::QUICK, Relaxed);
+            was_quick.store(pace::was_quick(usage), Relaxed);
         }
         let results = outcome.as_ref().map_err(Error::clone).and_then(|all| tensors(all));
         let results = self.name_list(results, singles);

@@ -16,6 +16,7 @@ use super::{
     hosted::Hosted,
     items::{Reader, Turns},
     outbox::{Outbox, Responses},
+    pace::Patience,
 };
 use crate::{
     Result,
@@ -61,7 +62,9 @@ pub async fn attach(
     let connection = stream.outbox.displace();
     let turns = stream.turns.clone().lock_owned().await;
     let responses = stream.outbox.attach(connection, first.replies_received)?;
-    let mut reader = Reader { tenant, hosted: hosted.clone(), stream: stream.clone(), turns };
+    let patience = Patience::default();
+    let mut reader =
+        Reader { tenant, hosted: hosted.clone(), stream: stream.clone(), turns, patience };
     tokio::spawn(async move {
         let outcome = hosted.while_open(read(&mut reader, connection, first, requests)).await;
         if outcome.is_err() || !stream.outbox.is_resumable {

@@ -30,6 +30,9 @@ use crate::{
 const MAX_IDLE_VIEWS: usize = 32;
 /// Free blocks give their pages back once regions have gone unused this long.
 const SPARE_LIFETIME: Duration = Duration::from_secs(1);
+/// A memory with this many blocks to spare is worth replacing, once calls have not needed three
+/// quarters of it for this long.
+const OVERSIZE: (usize, Duration) = (32, Duration::from_secs(2));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Block {
@@ -70,6 +73,9 @@ pub struct Regions {
     /// By first block.
     regions: BTreeMap<usize, Region>,
     used: Option<Instant>,
+    /// The fewest free blocks during this call, if it has made a region.
+    least_free: Option<usize>,
+    oversized_since: Option<Instant>,
     /// The regions that hold a lent tensor's pages until the call ends, by address.
     borrowed: Vec<(usize, Arc<Lent>)>,
     /// One for each block, since moves can split the memory's mapping at every edge.
@@ -85,6 +91,8 @@ impl Regions {
             blocks,
             regions: BTreeMap::new(),
             used: None,
+            least_free: None,
+            oversized_since: None,
             borrowed,
             mappings,
             recycler,
@@ -95,8 +103,19 @@ impl Regions {
         &self.reservation
     }
 
-    pub fn free_bytes(&self) -> u64 {
-        (self.blocks.iter().filter(|&&block| block != Block::Taken).count() * BLOCK) as u64
+    fn free_blocks(&self) -> usize {
+        self.blocks.iter().filter(|&&block| block != Block::Taken).count()
+    }
+
+    /// Whether, now that a call has ended, a new memory would serve better. A memory never shrinks,
+    /// so after one huge call it would stay charged, and leave less of `limit` for other uses.
+    pub fn is_bloated(&mut self, limit: u64) -> bool {
+        let free = self.free_blocks();
+        let unneeded = self.least_free.take().unwrap_or(free);
+        let is_oversized = unneeded >= OVERSIZE.0.max(self.blocks.len() * 3 / 4);
+        self.oversized_since = is_oversized.then(|| self.oversized_since.unwrap_or(Instant::now()));
+        (free * BLOCK) as u64 > limit / 2
+            || self.oversized_since.is_some_and(|since| since.elapsed() > OVERSIZE.1)
     }
 
     /// The free blocks that best suit a region of `len` bytes.
@@ -170,6 +189,7 @@ impl Regions {
         self.used = Some(Instant::now());
         self.regions.insert(blocks.start, Region { blocks: blocks.len(), view });
         self.blocks[blocks.clone()].fill(Block::Taken);
+        self.least_free = Some(self.free_blocks().min(self.least_free.unwrap_or(usize::MAX)));
         blocks.start * BLOCK
     }
 
