@@ -108,6 +108,7 @@ def build(guards):
     # These are the packages of tests/run.sh, which gives the dependencies the same features.
     command = "cargo build --release --message-format=json-render-diagnostics --bin=tensorpen"
     command += " -p tensorpen -p tensorpen-proto -p tensorpen-abi -p tensorpen-tests"
+    command += " -p tensorpen-fuzz-targets"
     tests = sorted({f"--test={guard.test.split()[0]}" for guard in guards})
     environment = os.environ | {"RUSTC_WORKSPACE_WRAPPER": str(wrapper)}
     shutil.rmtree(PROGRAMS, ignore_errors=True)

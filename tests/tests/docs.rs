@@ -112,3 +112,34 @@ fn the_sandbox_page_has_every_kind_of_error() {
         assert!(page.contains(&format!("| `{kind}` | {code} | {fault:?} | {ran:?} |")), "{kind}");
     }
 }
+
+/// As GitHub makes it from a heading.
+fn anchor(heading: &str) -> String {
+    let is_kept = |c: &char| c.is_alphanumeric() || " -_".contains(*c);
+    let words = heading.trim_start_matches('#').trim().to_lowercase();
+    words.chars().filter(is_kept).collect::<String>().replace(' ', "-")
+}
+
+#[test]
+fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
+    let files = fs::read_dir(repo_root().join("docs")).unwrap().map(Result::unwrap);
+    let names = files.map(|file| format!("docs/{}", file.file_name().display()));
+    let pages: Vec<_> = names.filter(|name| name.ends_with(".md")).collect();
+    for name in &pages {
+        assert!(page("README.md").contains(&format!("]({name}) |")), "the README lacks {name}");
+    }
+    for name in pages.iter().map(String::as_str).chain(["README.md"]) {
+        let (path, text) = (repo_root().join(name), page(name));
+        let prose: String = text.split('`').step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_section = || {
+                let text = fs::read_to_string(&file).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == section)
+            };
+            assert!(file.exists() && (section.is_empty() || has_section()), "{name}: {link}");
+        }
+    }
+}

@@ -314,7 +314,8 @@ pub fn restarted() -> Error {
 }
 
 pub fn expired() -> Error {
-    let message = "the worker has closed the context, or its lease ran out, and what it held is \
-                   gone; make that again, and consider raising the limit `lease`";
+    let message = "the worker has closed the context, since its lease ran out or its room was \
+                   needed while its client was away, and what it held is gone; make that again, \
+                   and consider raising the limit `lease`";
     Error::new(ErrorKind::ContextExpired, message)
 }

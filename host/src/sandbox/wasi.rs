@@ -75,6 +75,7 @@ impl Wasi {
         // A guest can close its standard streams, and so put a file in every place.
         let needed = resources(policy) as u64;
         let descriptors = Budget::descriptors().try_charge(needed).ok_or_else(|| {
+            Budget::descriptors().note_refusal(needed);
             let kind = if needed > Budget::descriptors().limit() { ErrorKind::LimitExceeded } else { ErrorKind::Busy };
             Error::new(kind, "too few file descriptors are left for another guest; raise `ulimit -n`, or lower the limit `open_files`")
         })?;

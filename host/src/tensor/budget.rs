@@ -19,6 +19,7 @@ pub trait Reclaim: Send + Sync {
 pub struct Budget {
     limit: AtomicU64,
     used: AtomicU64,
+    refusals: AtomicU64,
     reclaimers: Mutex<Vec<Weak<dyn Reclaim>>>,
     /// A context's memory also counts against its tenant's.
     tenant: Option<Arc<Budget>>,
@@ -36,7 +37,8 @@ impl Budget {
     }
 
     pub fn within(tenant: Option<Arc<Self>>, limit: u64) -> Arc<Self> {
-        Arc::new(Self { limit: limit.into(), used: 0.into(), reclaimers: Mutex::default(), tenant })
+        let (used, refusals, reclaimers) = Default::default();
+        Arc::new(Self { limit: limit.into(), used, refusals, reclaimers, tenant })
     }
 
     /// The memory of all contexts, and of tensors that are in none.
@@ -68,6 +70,15 @@ impl Budget {
 
     pub fn used(&self) -> u64 {
         self.used.load(Relaxed)
+    }
+
+    /// How often somebody has been given an error for want of what others hold.
+    pub fn refusals(&self) -> u64 {
+        self.refusals.load(Relaxed)
+    }
+
+    pub fn note_refusal(&self, amount: u64) {
+        self.refusals.fetch_add(u64::from(amount <= self.limit()), Relaxed);
     }
 
     pub fn set_limit(&self, limit: u64) {
@@ -132,6 +143,7 @@ impl Charge {
             self.amount += bytes;
             return Ok(());
         };
+        full.note_refusal(bytes);
         let (needed, limit, used) = (size(bytes), size(full.limit()), size(full.used()));
         let facts = |owner| format!("{purpose} needs {needed}, but the {owner} may hold {limit}");
         Err(if std::ptr::eq(full, &**Budget::process()) {
@@ -168,9 +180,10 @@ impl Drop for Charge {
 pub fn charge_mappings(count: u64) -> Result<Charge> {
     let message = "the process holds as many sandboxes and large tensors as it can map; \
                    drop some, or raise the system's `vm.max_map_count`";
-    Budget::mappings()
-        .try_charge(count)
-        .ok_or_else(|| Error::new(ErrorKind::LimitExceeded, message))
+    Budget::mappings().try_charge(count).ok_or_else(|| {
+        Budget::mappings().note_refusal(count);
+        Error::new(ErrorKind::LimitExceeded, message)
+    })
 }
 
 /// Memory that counts against a context and against the process.

@@ -56,6 +56,7 @@ fn a_worker_follows_its_settings() {
         ("acme", [1_000_000_000, 21, 12, 13, 14, 15, 16]),
         ("ops.team", [2 << 30, 11, 12, 13, 14, 15, 16]),
     ];
+    assert!(status.tenants.iter().all(|tenant| tenant.quotas["buffers"] == 17 << 20));
     assert_eq!((status.devices, Vec::from_iter(quotas)), (3, expected.to_vec()));
 
     let (there, here) = (connect(secure(ACME[0]), &peer), connect(secure(ACME[1]), &worker));

@@ -25,7 +25,7 @@ use buffers::Metered;
 const HEALTH: &str = "/grpc.health.v1.Health/";
 const CACHE: &str = "/tensorpen.v1.Cache/";
 const WORKER: &str = "/tensorpen.v1.Worker/";
-const TRANSFERS: &[&str] = &["Upload", "Download", "Put", "RegisterModule"];
+const TRANSFERS: &[&str] = &["Upload", "Download", "Put"];
 /// The requests that a connection may make before one of them is authenticated.
 const STRANGERS_REQUESTS: u32 = 100;
 

@@ -180,7 +180,7 @@ impl Server {
             if has_new_peers {
                 tenant.holdings.retire_shelf();
             }
-            tenant.holdings.tidy();
+            tenant.holdings.tidy(&tenant.quotas);
         }
         self.notices.send_modify(|_| {});
     }
@@ -203,7 +203,7 @@ impl Server {
     async fn keep_tidy(&self) {
         loop {
             tokio::time::sleep(TIDY_INTERVAL).await;
-            self.tenants().iter().for_each(|tenant| tenant.holdings.tidy());
+            self.tenants().iter().for_each(|tenant| tenant.holdings.tidy(&tenant.quotas));
         }
     }
 }

@@ -125,6 +125,13 @@ impl Quotas {
         self.all().map(|(name, budget)| (name, budget.limit())).filter(|&(_, most)| most < u64::MAX)
     }
 
+    /// Grows whenever the tenant, or the whole process, lacks something that contexts hold.
+    pub fn shortages(&self) -> u64 {
+        let own = [&self.memory, &self.contexts, &self.modules, &self.calls, &self.instances];
+        let shared = [Budget::process(), Budget::mappings(), Budget::descriptors()];
+        own.into_iter().chain(shared).map(|budget| budget.refusals()).sum()
+    }
+
     pub fn has_calls(&self) -> bool {
         self.calls.used() + self.nested_calls.used() > 0
     }
@@ -189,6 +196,7 @@ impl Quotas {
     }
 
     fn refusal(&self, kind: ErrorKind, budget: &Budget, name: &str, remedy: &str) -> Error {
+        budget.note_refusal(1);
         let (tenant, limit) = (&self.tenant, budget.limit());
         let message = format!(
             "the tenant `{tenant}` is at its quota on this worker, `{name}` = {limit}; {remedy}, \

@@ -13,7 +13,7 @@ use crate::{
     Error, ErrorKind, Result,
     remote::{
         FEATURES,
-        server::{Caller, Tenant},
+        server::{Caller, Quotas, Tenant},
         wire,
     },
     text::listed,
@@ -35,6 +35,8 @@ struct Contexts {
     /// The latest that their clients closed, which a peer that is late must not make again.
     closed: VecDeque<u64>,
     is_stopped: bool,
+    /// The count of shortages when the contexts were last looked through.
+    shortages: u64,
 }
 
 fn stopping() -> Error {
@@ -97,10 +99,14 @@ impl Holdings {
         let _retired = self.shelf.lock().take();
     }
 
-    /// Ends the leases that have run out, and forgets what has long been unused.
-    pub fn tidy(&self) {
+    /// Ends the leases that have run out, and forgets what has long been unused. After a shortage
+    /// it closes abandoned contexts too, or a client that crashes in a loop would lock itself out.
+    pub fn tidy(&self, quotas: &Quotas) {
         let mut contexts = self.contexts.lock();
-        contexts.open.extract_if(|_, hosted| hosted.has_expired()).for_each(|(_, h)| h.close());
+        let shortages = quotas.shortages();
+        let is_short = std::mem::replace(&mut contexts.shortages, shortages) != shortages;
+        let must_go = |hosted: &Hosted| hosted.has_expired() || (is_short && hosted.is_abandoned());
+        contexts.open.extract_if(|_, hosted| must_go(hosted)).for_each(|(_, gone)| gone.close());
         contexts.open.values().for_each(|hosted| hosted.end_orphaned_streams());
         drop(contexts);
         let shelf = self.shelf.lock().clone();

@@ -150,6 +150,14 @@ impl Hosted {
         self.revoked.is_raised() || self.renewed.lock().elapsed() > self.context.limits().lease
     }
 
+    /// Whether its client lost its connection, and has not come back within `reconnect`.
+    pub fn is_abandoned(&self) -> bool {
+        let (streams, patience) = (self.streams.lock(), self.context.limits().reconnect);
+        let own = streams.values().filter(|stream| !stream.is_from_worker);
+        let absence = own.map(|stream| stream.outbox.detached_for()).min().unwrap_or_default();
+        absence.min(self.renewed.lock().elapsed()) > patience
+    }
+
     pub fn close(&self) {
         // The streams first, or a call could reply that it was cancelled, and hide the cause.
         for stream in self.streams.lock().values() {
