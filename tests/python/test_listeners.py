@@ -6,7 +6,8 @@ import subprocess
 import isolation
 import psutil
 import pytest
-from support import guest, until
+import tensorpen as tp
+from support import guest, until, workers_under
 
 
 @pytest.fixture(autouse=True)
@@ -47,3 +48,10 @@ def test_the_workers_of_a_run():
 
         until(lambda: len(hosts()) >= 2)
         assert hosts() == ["127.0.0.1"] * 2 and not listeners(run)
+
+
+def test_the_workers_of_a_local_cluster():
+    others = workers_under()
+    with tp.local_cluster(2):
+        own = [worker for worker in workers_under() if worker not in others]
+        assert [host for worker in own for host, _ in listeners(worker)] == ["127.0.0.1"] * 2

@@ -67,6 +67,28 @@ def test_another_thread_feeds_the_tensor_file_that_is_being_read(tmp_path):
     """)
 
 
+def test_another_thread_sees_the_tensor_file_that_is_being_written(tmp_path):
+    """Until it is whole, it has another name."""
+    run(f"""
+        import threading
+        os.chdir({str(tmp_path)!r})
+        seen = threading.Event()
+
+        def watch():
+            while not set(os.listdir()) - {{"x.npy"}}:
+                time.sleep(0.001)
+            seen.set()
+
+        # No thread is then made to give way, so the watcher runs only where the lock is let go.
+        sys.setswitchinterval(1000)
+        threading.Thread(target=watch, daemon=True).start()
+        for _ in range(20):
+            if not seen.is_set():
+                tp.write_tensors("x.npy", {{"x": np.zeros(16 << 20, np.float32)}})
+        assert seen.is_set()
+    """)
+
+
 def test_another_thread_counts_during_an_upload_a_download_and_a_close():
     """The worker is frozen until the count is full, so a wait that held the lock would stop it."""
     run("""

@@ -230,6 +230,12 @@ def test_ray_restarts_the_workers_of_a_cluster_of_actors(tmp_path, certificate):
     until(lambda: all(map(has_ended, workers)))
 
 
+def test_actors_without_tls_listen_on_loopback():
+    with cluster(1):
+        [worker] = workers_of_actors()
+        assert [s.laddr.ip for s in worker.net_connections() if not s.raddr] == ["127.0.0.1"]
+
+
 def test_a_cluster_that_ray_cannot_place_says_so():
     refusal = pytest.raises(tp.UnreachableError, match="fewer cores")
     with refusal, cluster(1, num_cpus=64, start_timeout=0.5):

@@ -316,6 +316,6 @@ pub fn restarted() -> Error {
 pub fn expired() -> Error {
     let message = "the worker has closed the context, since its lease ran out or its room was \
                    needed while its client was away, and what it held is gone; make that again, \
-                   and consider raising the limit `lease`";
+                   and consider raising the limit `lease`, or the worker's `reconnect`";
     Error::new(ErrorKind::ContextExpired, message)
 }

@@ -58,7 +58,8 @@ async fn unread_downloads_hold_up_neither_a_cancellation_nor_the_health_check() 
         assert_eq!(answer.message().await.unwrap().unwrap()[..], [8, 1]);
         times.push(start.elapsed());
     }
-    assert!(times.iter().any(|&time| time < Duration::from_secs(1)), "{times:?}");
+    times.sort();
+    assert!(times[2] < Duration::from_secs(1), "{times:?}");
 }
 
 /// An HTTP/2 peer may close a connection on which very many tiny frames pile up.

@@ -81,6 +81,41 @@ async fn half_an_upload_leaves_nothing_behind() {
 }
 
 #[tokio::test]
+async fn half_a_part_leaves_nothing_behind() {
+    let worker = worker(&["--quota", "memory=12MiB"]);
+    let (mut other, proxy) = (connect(&worker.address).await, Proxy::to(&worker.address));
+    let declaring = |len: usize, data: &[u8]| part(&[], len, vector_type(len / 4), data);
+    // Five more MiB fit only while the quota is free of the stalled eight.
+    let mut becomes = async |fits: bool| {
+        while (put(&mut other, declaring(5 * MIB, &[])).await.unwrap_err().code() == INVALID.0)
+            != fits
+        {
+            sleep(Duration::from_millis(20)).await;
+        }
+    };
+    for cuts in [true, false] {
+        let mut client = connect(&proxy.address).await;
+        let (more, rest) = tokio::sync::mpsc::unbounded_channel();
+        more.send(declaring(8 * MIB, &vec![7; 4 * MIB])).unwrap();
+        let stalled = tokio_stream::wrappers::UnboundedReceiverStream::new(rest);
+        proxy.take_traffic();
+        let sender = tokio::spawn(async move { client.put(stalled).await });
+        while proxy.traffic().up < 4 * MIB as u64 {
+            sleep(Duration::from_millis(20)).await;
+        }
+        sleep(Duration::from_millis(100)).await;
+        timeout(PATIENCE, becomes(false)).await.unwrap();
+        if cuts {
+            proxy.cut();
+        } else {
+            sender.abort();
+            drop(more);
+        }
+        timeout(PATIENCE, becomes(true)).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_download_starts_at_its_offset_and_an_upload_replaces_nothing() {
     let worker = worker(&[]);
     let mut raw = Raw::open(&worker, 1, 0).await;

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Stdio, thread, time::Duration};
 
-use tensorpen::{ErrorKind, write_tensors};
+use tensorpen::{Context, ErrorKind, write_tensors};
 use tensorpen_tests::{Place, guest, scratch, tensorpen};
 
 use crate::{
@@ -48,7 +48,8 @@ fn a_killed_clients_tensors_end_with_its_lease() {
     let setup = Place::Worker.setup().dir(folder.path(), true);
     let probe = Probe::new(setup).warmed(&["step"]);
     let worker = &probe.workers[0];
-    let before = worker.resident_bytes();
+    let held = || Context::builder().worker_status(&worker.address).unwrap().tenants.remove(0).held;
+    let (before, idle) = (worker.resident_bytes(), held());
     write_tensors(folder.path().join("x.npy"), &[(String::new(), ramp(LARGE, 1, 0))]).unwrap();
     let gate = folder.path().join("gate");
     let mut run = tensorpen();
@@ -61,6 +62,11 @@ fn a_killed_clients_tensors_end_with_its_lease() {
     client.kill().unwrap();
     client.wait().unwrap();
     eventually("the lease ends", || worker.resident_bytes() < before + LARGE / 2);
+    eventually("all is freed", || {
+        let now = held();
+        ["contexts", "calls", "instances"].iter().all(|&name| now[name] == idle[name])
+            && now["memory"] < idle["memory"] + MIB
+    });
 }
 
 #[test]
