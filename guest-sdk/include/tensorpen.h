@@ -93,14 +93,14 @@ enum { TP_MAX_RANK = 64, TP_REGION_BLOCK = 2 << 20, TP_MAX_NATIVE_MATMUL_SIZE = 
     __asm__(".section .custom_section.tensorpen,\"\",@\n.ascii " \
             TP_QUOTE_AGAIN_(TP_QUOTE_({"name": quoted_name, __VA_ARGS__})) \
             "\n.text\n"); \
-    static int32_t tp_body_##name(void); \
-    int32_t tp_export_##name(void); \
-    __attribute__((export_name("tensorpen:" quoted_name))) int32_t tp_export_##name(void) { \
-        int32_t status = tp_body_##name(); \
+    static int32_t tp_body_##name##_(void); \
+    int32_t tp_export_##name##_(void); \
+    __attribute__((export_name("tensorpen:" quoted_name))) int32_t tp_export_##name##_(void) { \
+        int32_t status = tp_body_##name##_(); \
         TP_FLUSH_(); \
         return status; \
     } \
-    static int32_t tp_body_##name(void)
+    static int32_t tp_body_##name##_(void)
 
 /* Defines what tp_parallel_for runs. To get more than one thread, link with
  * -Wl,--export=__stack_pointer. A task must not allocate or print, and of the host calls has

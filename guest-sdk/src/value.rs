@@ -4,7 +4,7 @@ use crate::host::{self, Fate};
 use crate::id::Id;
 use crate::{AnyHostTensor, AnyTensor, DType, Element, Error, HostTensor, Result, Tensor};
 
-/// The methods of the public traits, which only this crate can call or implement.
+/// The methods of the public traits, which are no part of the API. Only this crate implements them.
 pub(crate) mod sealed {
     use super::{Fate, Result};
 

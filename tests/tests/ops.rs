@@ -1,6 +1,6 @@
 //! The built-in operators in the sandbox, against ONNX's definitions and its reference evaluator.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::{env, fs};
 
 use serde_json::{Value as Json, json};
@@ -182,7 +182,7 @@ fn every_operator_matches_the_reference_in_every_dtype() {
         .map(|signature| (&signature.name, Json::from_iter(signature.params.iter().map(admitted))));
     let (cases, tensors) = &ask_for_cases("cases", &Json::from_iter(signatures).to_string());
 
-    let mut untested = BTreeSet::new();
+    let mut untested = HashSet::new();
     for signature in alone.1.signatures() {
         for param in &signature.params {
             untested.extend(dtypes(param).map(|dtype| (&*signature.name, &*param.name, dtype)));

@@ -4,7 +4,7 @@ use half::{bf16, f16};
 use tensorpen_abi::DType;
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed: bytemuck::NoUninit {}
 }
 
 /// The Rust type of a dtype's elements.
@@ -12,7 +12,7 @@ mod sealed {
 /// Each has `DTYPE.size()` bytes, no padding, and all-zero bytes as its default. Every pattern of
 /// bytes is a value, except that a `bool` is 0 or 1.
 pub trait Element:
-    sealed::Sealed + bytemuck::NoUninit + Default + Debug + PartialOrd + Send + Sync + 'static
+    sealed::Sealed + Default + Debug + PartialOrd + Send + Sync + Copy + 'static
 {
     /// The dtype that this type stands for.
     const DTYPE: DType;

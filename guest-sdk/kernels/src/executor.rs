@@ -17,9 +17,9 @@ pub unsafe trait Executor {
     /// # Safety
     ///
     /// In a sandbox, tasks run in other instances of the module, on the same memory and without
-    /// atomics. So a task must not allocate or free memory, make a host call, start another
-    /// `run`, or touch an `Arc`, `Rc`, `Mutex`, atomic, thread-local or lazily made static. It
-    /// may write only to memory that no other running task reads or writes.
+    /// atomics. So a task must not allocate or free memory, make a host call, or change an
+    /// `Arc`, `Rc`, `Mutex`, atomic, thread-local or lazily made static. It may write only to
+    /// memory that no other running task reads or writes. A `run` inside a task uses its thread.
     unsafe fn run(&self, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 
     /// The host's matrix product, if its operator allows that. Tasks may call what this gives.

@@ -69,7 +69,7 @@ pub(crate) fn size(size: i64) -> Result<usize> {
 }
 
 /// A place among `len`, where a negative one counts from the end.
-pub(crate) fn position(index: i64, len: usize) -> Option<usize> {
+pub fn position(index: i64, len: usize) -> Option<usize> {
     let index = if index < 0 { index + len as i64 } else { index };
     usize::try_from(index).ok().filter(|&index| index < len)
 }

@@ -32,7 +32,9 @@ unsafe impl Send for Elements {}
 // SAFETY: nothing changes through a shared reference.
 unsafe impl Sync for Elements {}
 
-fn alignment(dtype: DType) -> usize {
+/// That of a `Vec` of the dtype's elements.
+#[inline]
+pub fn alignment(dtype: DType) -> usize {
     dtype.size().min(align_of::<u64>())
 }
 

@@ -3,10 +3,12 @@
 use syn::ext::IdentExt;
 use syn::{FnArg, GenericParam, Ident, ItemFn, Pat, PatType, Path, Result, ReturnType, Type};
 use tensorpen_abi::DType;
-use tensorpen_abi::signature::{ParamKind, ShapePattern, check_device_name, is_name};
+use tensorpen_abi::signature::{
+    ParamKind, ShapePattern, check_device_name, is_dtype_variable, is_name,
+};
 
 use crate::attrs::Attr;
-use crate::options::{Options, Text, is_dtype_variable, no_dtype};
+use crate::options::{Options, Text, no_dtype};
 use crate::syntax::{bare_type, split_list, wrapped};
 use crate::types::{Count, Value};
 
@@ -231,6 +233,7 @@ impl<'a> Entry<'a> {
     /// The dtypes that this variable may stand for.
     pub fn dtypes_of(&self, variable: &Ident) -> &[DType] {
         let list = self.dtype_lists.iter().find(|(name, _)| name == variable);
+        // A dtype that is added later must stay out, or functions with bounds would not compile.
         list.map_or(DType::ALL, |(_, dtypes)| dtypes)
     }
 }

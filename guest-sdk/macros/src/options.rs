@@ -4,7 +4,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Ident, MetaNameValue, Path, Result, Token};
 use tensorpen_abi::DType;
-use tensorpen_abi::signature::is_name;
+use tensorpen_abi::signature::{is_dtype_variable, is_name};
 
 use crate::syntax::{bare_expr, split_list, text};
 
@@ -68,10 +68,6 @@ impl Options {
         }
         Ok(())
     }
-}
-
-pub fn is_dtype_variable(name: &str) -> bool {
-    is_name(name) && name.starts_with(char::is_uppercase)
 }
 
 /// The sentence for a name that should have been a dtype's.

@@ -57,6 +57,6 @@ pub fn result(value: impl IntoId) {
     host::result(value.into_id());
 }
 
-pub fn list_result(values: Vec<impl IntoId>) {
+pub fn list_result(values: impl IntoIterator<Item = impl IntoId>) {
     values.into_iter().for_each(result);
 }

@@ -13,7 +13,7 @@ pub(crate) use super::imports::{
 };
 use super::{Fate, imports};
 use crate::tensor::{Buffer, INLINE_RANK, Shape};
-use crate::{AnyTensor, DType, Element, HostTensor, Result, fail, runtime};
+use crate::{AnyTensor, DType, Element, HostTensor, Result, runtime};
 
 thread_local! {
     static CALLS: Cell<u64> = const { Cell::new(0) };
@@ -87,10 +87,8 @@ fn fetch(id: u64, keep: bool) -> Result<AnyTensor> {
     }
     let (flags, mut shared) = (if keep { flags::KEEP_ID } else { 0 }, 0);
     // SAFETY: the host writes one u32, and into a region that nothing else uses.
-    let Some(ptr) = NonNull::new(unsafe { imports::tensor_load(id, flags, &raw mut shared) })
-    else {
-        fail!("there is no memory left to load a tensor of {len} bytes");
-    };
+    let ptr = NonNull::new(unsafe { imports::tensor_load(id, flags, &raw mut shared) });
+    let ptr = ptr.expect("the host ends a call that has no room for the tensor");
     // SAFETY: all of these describe the large tensor that was just loaded.
     let buffer = unsafe { Buffer::from_region(ptr, len, dtype, shared != 0) };
     Ok(AnyTensor { shape, buffer })

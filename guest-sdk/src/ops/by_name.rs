@@ -78,7 +78,8 @@ impl<'a> Operation<'a> {
         self
     }
 
-    /// Passes an attribute, in place of any earlier one of that name. A flag is an integer, 0 or 1.
+    /// Passes an attribute, in place of any earlier one of that name. Its type must be ONNX's: a
+    /// float is not written as an integer, and a flag is the integer 0 or 1.
     pub fn attr(mut self, name: &'a str, value: impl Setting) -> Self {
         self.attributes.retain(|(earlier, _)| *earlier != name);
         self.attributes.push((name, value.to_attr()));

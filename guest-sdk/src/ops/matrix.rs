@@ -22,7 +22,8 @@ impl<'a> Matrix<'a> {
 
 /// Writes the product of `a` and `b` over `out`, by rows. Fails unless their sizes fit.
 ///
-/// Unlike [`matmul`](super::matmul), it takes parts of tensors and reuses the result's memory.
+/// Unlike [`matmul`](super::matmul), it takes parts of tensors and reuses the result's memory. It
+/// allocates scratch space, so a task of a [parallel loop](crate::parallel) must not call it.
 ///
 /// ```
 /// use tensorpen_guest::ops::{Matrix, matmul_into};

@@ -74,7 +74,12 @@ unsafe impl GlobalAlloc for Allocator {
             match (is_region(size, align), is_region(new_size, align)) {
                 // SAFETY: the block came from `System`, and the new layout belongs there too.
                 (false, false) => return unsafe { System.realloc(ptr, layout, new_size) },
-                (true, true) if blocks(new_size) <= blocks(size) => return ptr,
+                // A much smaller one moves, so that the rest can be used again.
+                (true, true)
+                    if (blocks(size) / 2 + 1..=blocks(size)).contains(&blocks(new_size)) =>
+                {
+                    return ptr;
+                }
                 _ => {}
             }
         }
@@ -102,7 +107,7 @@ fn refuse_unless_panicking(section: &Location) {
     }
 }
 
-/// Serves a task that panics, since `std` formats the text on the heap, and no other.
+/// Serves tasks only once one has panicked, since `std` formats the text on the heap.
 #[cold]
 fn alloc_in_task(section: &Location, layout: Layout) -> *mut u8 {
     refuse_unless_panicking(section);

@@ -18,8 +18,8 @@ struct Arena {
     blocks: Cell<usize>,
 }
 
-// SAFETY: only tasks run on other threads, and they get here only in a panic that ends the call
-// and the instance. Two that panic at once can garble the text, and nothing else.
+// SAFETY: only tasks run on other threads, and they get here only during a panic, which ends
+// the call and the instance. Two at once can garble its text, and nothing that is used later.
 unsafe impl Sync for Arena {}
 
 static ARENA: Arena =

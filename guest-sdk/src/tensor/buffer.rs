@@ -5,6 +5,8 @@ use std::alloc::{self, Layout};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
+use tensorpen_kernels::alignment;
+
 use crate::{DType, Element, Result, fail};
 
 /// A `Vec` whose element type is known only at run time, or a shared region of the host's.
@@ -24,10 +26,6 @@ pub(crate) struct Buffer {
 unsafe impl Send for Buffer {}
 // SAFETY: nothing changes through a shared reference.
 unsafe impl Sync for Buffer {}
-
-fn alignment(dtype: DType) -> usize {
-    dtype.size().min(align_of::<u64>())
-}
 
 impl Buffer {
     pub(crate) fn from_vec<T: Element>(vec: Vec<T>) -> Self {

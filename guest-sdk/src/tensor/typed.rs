@@ -1,7 +1,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{AnyTensor, Buffer, Shape, byte_len};
+use super::{AnyTensor, Buffer, Shape};
 use crate::{Element, Result, reject};
 
 /// A tensor in the function's memory: a shape, and elements in row-major order.
@@ -42,8 +42,9 @@ impl<T: Element> Tensor<T> {
 
     /// A tensor full of one value.
     pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
-        let len = byte_len(T::DTYPE, shape.as_ref())? / size_of::<T>();
-        Self::from_vec(shape, vec![value; len])
+        let mut tensor = Self::zeros(shape)?;
+        tensor.as_mut_slice().fill(value);
+        Ok(tensor)
     }
 
     /// A tensor with no dimensions and one element.

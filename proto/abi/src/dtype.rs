@@ -3,7 +3,7 @@ use std::fmt;
 macro_rules! dtypes {
     ($($variant:ident = $code:literal, $name:literal, $size:literal;)*) => {
         /// The type of a tensor's elements. The codes are those of ONNX's `TensorProto.DataType`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum DType {
             $(#[doc = concat!("`", $name, "`")] $variant = $code,)*

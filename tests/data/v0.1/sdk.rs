@@ -1,5 +1,8 @@
 //! The source of `sdk.wat`. The crate `guest-released` builds it with today's SDK.
 
+#[rustfmt::skip]
+mod operators;
+
 use tensorpen_guest::prelude::*;
 
 #[init]

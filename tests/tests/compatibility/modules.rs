@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use sha2::{Digest, Sha256};
-use tensorpen::{Call, Context, ErrorKind, Function, Tensor};
+use tensorpen::{AttrValue, Call, Context, ErrorKind, Function, Tensor};
 use tensorpen_tests::{Place, Site, at_places, guest};
 
 use crate::{
@@ -93,7 +93,7 @@ fn every_part_of_a_signature_means_the_same(place: Place) {
     let interface = r#"{"name": "model", "doc": "", "callees": [],
         "params": [{"name": "in/put:0", "dtype": "i64", "dims": ["batch", 2, null]}],
         "results": [{"name": "same"}, {"name": "state", "dtype": "i64", "dims": [2]}]}"#;
-    let model = function(&site.context, "run").bind("_interface", interface).unwrap();
+    let model = function(&site.context, "run").bind("_interface", AttrValue::from(interface)).unwrap();
     let model = model.bind("_plan", bytes([2])).unwrap();
     let model = model.bind("_weights", Tensor::from_slice(&[1], &[9u64]).unwrap()).unwrap();
     let x = shaped(&[1, 2, 1], &[7, 8]);
@@ -144,7 +144,7 @@ fn hashes_stay_the_same() {
     let context = Context::builder().no_cache().build().unwrap();
     let binary = wat::parse_file(fixture("abi.wat")).unwrap();
     let digest: String = Sha256::digest(binary).iter().map(|byte| format!("{byte:02x}")).collect();
-    let give = function(&context, "give").bind("status", 0).unwrap();
+    let give = function(&context, "give").bind("status", AttrValue::Int(0)).unwrap();
     let bound = function(&context, "nested").bind("give", &give).unwrap();
     let bound = bound.bind("x", shaped(&[1, 2], &[3, 4])).unwrap();
     let line = |name, function: &Function| format!("{name} {}\n", function.hash());

@@ -44,8 +44,8 @@ fn a_worker_follows_its_settings() {
     let worker = start(&format!("{:?}", peer.address), "");
     let anonymous = Tls::new().ca(folder.path("ca.pem")).server_name("fleet");
     let tls = anonymous.clone().identity(folder.path("worker.pem"), folder.path("worker.key"));
-    let secure = |token| client(token).tls(&tls);
-    assert!(client(OPS).tls(&anonymous).worker_status(&worker.address).is_err());
+    let secure = |token| client(token).tls(&tls).unwrap();
+    assert!(client(OPS).tls(&anonymous).unwrap().worker_status(&worker.address).is_err());
     secure("# The old token, and the new one.").worker_status(&worker.address).unwrap_err();
 
     let status = secure(OPS).worker_status(&worker.address).unwrap();

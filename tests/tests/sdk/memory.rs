@@ -86,6 +86,13 @@ fn repeated_calls_leak_no_memory() {
 }
 
 #[test]
+fn a_block_that_shrinks_gives_back_the_rest() {
+    let sdk = sdk();
+    let hoard = sdk.call("hoard").attr("len", 32 << 20).attr("kept", 3 << 20).attr("blocks", 8);
+    assert_eq!(hoard.memory(128 << 20).one(), scalar(8u64));
+}
+
+#[test]
 fn a_host_tensor_can_be_larger_than_the_guests_memory() {
     let sdk = sdk();
     let (len, values) = ((1i64 << 30) + 100, vector(&[7u32, 8]));

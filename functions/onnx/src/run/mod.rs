@@ -200,9 +200,8 @@ fn typed<T>(name: &str, value: Option<T>) -> Result<T> {
 
 /// A place among `len`, where a negative one counts from the end.
 fn position(what: &str, index: i64, len: usize) -> Result<usize> {
-    let from_start = if index < 0 { index + len as i64 } else { index };
-    match usize::try_from(from_start) {
-        Ok(place) if place < len => Ok(place),
-        _ => reject!("there is no {what} {index} among {len}"),
+    match tensorpen_kernels::position(index, len) {
+        Some(place) => Ok(place),
+        None => reject!("there is no {what} {index} among {len}"),
     }
 }

@@ -8,7 +8,7 @@ use std::{fmt, sync::Arc};
 
 #[doc(hidden)]
 pub use interface::parse_interface;
-pub use section::parse_section;
+pub use section::{is_dtype_variable, parse_section};
 pub use shape::{Dim, ShapePattern};
 
 use crate::{AttrType, AttrValue, DType};

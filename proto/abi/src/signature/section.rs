@@ -78,6 +78,9 @@ pub fn parse_section(section: &[u8]) -> Result<Vec<Signature>, String> {
         }
         match role.as_deref() {
             None | Some("function") => functions.push((signature, init)),
+            Some("init") if init.is_some() => {
+                return Err(format!("init `{name}` cannot have an init"));
+            }
             Some("init") => drop(inits.insert(name, Arc::new(signature))),
             Some(role) => return Err(unknown("role", role)),
         }
@@ -169,7 +172,15 @@ impl ParamEntry {
             }),
             kind => return Err(unknown("kind", kind)),
         };
+        if self.access.is_some() && !matches!(kind, ParamKind::Variable(_)) {
+            return Err(format!("`{}` is no variable, so it has no access", self.name));
+        }
         let (dtype, any_shape) = match kind {
+            ParamKind::Bytes | ParamKind::Text
+                if self.dtype.as_ref().is_some_and(|d| d != "u8") =>
+            {
+                return Err(format!("`{}` is bytes or text, so its dtype is u8", self.name));
+            }
             ParamKind::Bytes | ParamKind::Text => (DTypePattern::Exact(DType::U8), "[_]"),
             _ => (dtype_pattern(self.dtype.as_deref(), variables)?, "*"),
         };
@@ -185,6 +196,11 @@ impl ParamEntry {
     }
 }
 
+/// Whether it stands for a dtype that the arguments decide, as `T` does.
+pub fn is_dtype_variable(name: &str) -> bool {
+    is_name(name) && name.starts_with(char::is_uppercase)
+}
+
 fn dtype_pattern(
     name: Option<&str>,
     variables: &BTreeMap<String, Vec<String>>,
@@ -192,10 +208,12 @@ fn dtype_pattern(
     let dtype = |name: &str| DType::from_name(name).ok_or_else(|| unknown("dtype", name));
     match name {
         None | Some("any") => Ok(DTypePattern::Any),
-        Some(name) if is_name(name) && name.starts_with(char::is_uppercase) => {
+        Some(name) if is_dtype_variable(name) => {
             let among = match variables.get(name) {
                 None => DType::ALL.to_vec(),
-                Some(names) if (1..=DType::ALL.len()).contains(&names.len()) => {
+                Some(names)
+                    if !names.is_empty() && HashSet::<_>::from_iter(names).len() == names.len() =>
+                {
                     names.iter().map(|name| dtype(name)).collect::<Result<_, _>>()?
                 }
                 Some(_) => return Err(format!("`{name}` must list its dtypes, each once")),
@@ -211,6 +229,9 @@ impl AttrEntry {
         check_required(&self.required, ATTR_FIELDS)?;
         let Self { name, r#type, default, optional, .. } = self;
         let ty = AttrType::from_name(&r#type).ok_or_else(|| unknown("attribute type", &r#type))?;
+        if optional && default.is_some() {
+            return Err(format!("`{name}` has a default, so it cannot be optional"));
+        }
         let mistyped = || format!("the default of `{name}` is not of type {ty}");
         let default = default.map(|json| attr_value(ty, &json).ok_or_else(mistyped)).transpose()?;
         Ok(Attr { name, ty, default, optional })
@@ -342,6 +363,11 @@ mod tests {
             (r#""results":[{"name":"a","list":true},{"name":"b"}]"#, "only the last"),
             (r#""params":[{"name":"x","device":"CPU:0"}]"#, "only a result has a device"),
             (r#""init":"g""#, "no init"),
+            (r#""role":"init","init":"g""#, "cannot have an init"),
+            (r#""params":[{"name":"x","access":"mut"}]"#, "no access"),
+            (r#""params":[{"name":"x","kind":"text","dtype":"f32"}]"#, "its dtype is u8"),
+            (r#""attrs":[{"name":"k","type":"int","default":1,"optional":true}]"#, "a default"),
+            (r#""params":[{"name":"x","dtype":"T"}],"dtypes":{"T":["u8","u8"]}"#, "each once"),
         ] {
             let error = parse(fields).unwrap_err();
             assert!(error.contains(cause), "{fields}: {error}");

@@ -18,7 +18,8 @@ mod signals;
 /// - in square brackets, attributes: a `flag`, or `int`, `float`, `string`, `ints`, `floats` or
 ///   `strings`, each of which can follow `optional_`;
 /// - in braces, attributes that the SDK's typed function does not take. It passes the default, or
-///   for a `dtype` that of its result. Typed functions are stable, so a new attribute goes here;
+///   for a `dtype` that of its result. Typed functions are stable, so a new attribute goes here,
+///   and a new input or output needs a new function;
 /// - outputs: a `tensor`, a `list`, or an `optional` tensor. If one is optional, the function's
 ///   last parameter says how many the caller wants, and it gives a `Vec` of at least so many;
 /// - after `where`, dtype variables that only integer inputs use;

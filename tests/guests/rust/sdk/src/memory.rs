@@ -84,3 +84,15 @@ fn churn(#[attr] lens: &[usize]) -> Tensor<u64> {
     }
     sums.into()
 }
+
+/// Keeps the first `kept` bytes of each of several blocks of `len`.
+#[function]
+fn hoard(#[attr] len: usize, #[attr] kept: usize, #[attr] blocks: usize) -> Tensor<u64> {
+    let shrunk = |_| {
+        let mut block = std::hint::black_box(vec![1u8; len]);
+        block.truncate(kept);
+        block.into_boxed_slice()
+    };
+    let all = std::hint::black_box(Vec::from_iter((0..blocks).map(shrunk)));
+    Tensor::scalar(all.iter().map(|block| u64::from(block[kept - 1])).sum())
+}
