@@ -2,6 +2,7 @@ use std::{fmt, sync::Arc};
 
 use crate::{
     CallRecord,
+    record::labels_size,
     text::{one_line, printable},
 };
 
@@ -220,8 +221,7 @@ impl Error {
         let Details { message, backtrace, record, payment, .. } = &*self.0;
         if payment.is_none() {
             let frames: usize = backtrace.iter().map(String::len).sum();
-            let labels = record.iter().flat_map(|record| &record.labels);
-            let labels: usize = labels.map(|l| size_of_val(l) + l.0.len() + l.1.len()).sum();
+            let labels = record.as_ref().map_or(0, |record| labels_size(&record.labels));
             let log = record.as_ref().map_or(0, |record| record.usage.log.len());
             let bytes = message.len() + frames + labels + log;
             Arc::make_mut(&mut self.0).payment =

@@ -76,3 +76,8 @@ pub enum Handler {
     /// The embedding program's [`Fallback`](crate::Fallback).
     Fallback,
 }
+
+/// The memory that they take.
+pub(crate) fn labels_size(labels: &[(String, String)]) -> usize {
+    size_of_val(labels) + labels.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
+}

@@ -117,7 +117,7 @@ def refusals() -> Iterator[Case]:
         ("MatMulInteger", [a, a], {}, "cannot multiply the shapes [2, 3] and [2, 3]"),
         ("MatMulInteger", [np.zeros((2**20, 0), "u1"), np.zeros((0, 2**20), "u1")], {}, "too many"),
         ("MatMulInteger", [a, a.T, a[0]], {}, "`a_zero_point` has the shape"),
-        ("ConvInteger", [image, image], {"group": 2}, "the weights are for 2 groups of 4"),
+        ("ConvInteger", [image, image], {"group": 2}, "with 4 channels in 2 groups"),
     ]:
         yield Case(op, inputs, attrs, error=error)
 

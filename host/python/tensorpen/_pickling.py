@@ -1,4 +1,8 @@
-"""Functions and modules in other processes. They travel as WebAssembly, never as native code."""
+"""Functions and modules in other processes. They travel as WebAssembly, never as native code.
+
+Stored pickles name `open_module`, the classes here, `Options`, `Packed` and `_results._make`. So
+those keep their names and modules, and a new field needs a default on its class.
+"""
 
 import contextlib
 import copy

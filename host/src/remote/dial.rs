@@ -14,6 +14,9 @@ use super::{
 };
 use crate::{Error, ErrorKind, Result, sandbox::Threads};
 
+/// A host's name has at most 253 bytes.
+const MAX_ADDRESS: usize = 300;
+
 /// Small messages and large transfers have a connection and a thread each.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lane {
@@ -91,7 +94,8 @@ fn parse(address: &str) -> Result<Authority> {
     let is_plain = |authority: &Authority| {
         authority.port().is_some() && !authority.host().is_empty() && !bare.contains('@')
     };
-    bare.trim_end_matches('/').parse().ok().filter(is_plain).ok_or_else(|| {
+    let is_short = |_: &Authority| address.len() <= MAX_ADDRESS;
+    bare.trim_end_matches('/').parse().ok().filter(is_plain).filter(is_short).ok_or_else(|| {
         Error::invalid(format!("{address:.300?} is not a worker's address: write it as host:port"))
     })
 }
@@ -100,7 +104,9 @@ fn parse(address: &str) -> Result<Authority> {
 /// from a server that is no worker.
 pub fn failure(status: &Status, address: &str) -> Error {
     let named = status.metadata().get(KIND_METADATA);
-    match named.and_then(|name| ErrorKind::from_name(name.to_str().ok()?)) {
+    // A newer worker may know more kinds.
+    let kind = |name: &str| ErrorKind::from_name(name).unwrap_or(ErrorKind::Internal);
+    match named.map(|name| kind(name.to_str().unwrap_or_default())) {
         Some(kind @ ErrorKind::Unauthenticated) => {
             return Error::new(kind, status.message()).about(address);
         }
@@ -129,4 +135,23 @@ pub fn unreachable(address: &str, cause: &str) -> Error {
         "no worker answers at {address} ({cause}); check that `tensorpen worker` runs there"
     );
     Error::new(ErrorKind::Unreachable, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_workers_kind_of_error_is_not_taken_for_silence() {
+        let mut status = Status::unavailable("later");
+        status.metadata_mut().insert(KIND_METADATA, "Later".parse().unwrap());
+        let error = failure(&status, "host:1");
+        assert_eq!((error.kind(), error.message()), (ErrorKind::Internal, "later"));
+    }
+
+    #[test]
+    fn an_address_is_bounded_with_its_padding() {
+        assert_eq!(authority(" host:1 ").unwrap(), "host:1");
+        assert!(authority(&format!("{:>400}", "host:1")).is_err());
+    }
 }

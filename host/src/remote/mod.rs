@@ -30,6 +30,7 @@ use self::{client::Roster, settings::Settings};
 use crate::{Context, ContextBuilder, Error, Result, system};
 
 /// What a worker can do, by the names that peers negotiate. Our client needs them all.
+/// A later one must go in a list that is only offered, or new clients would refuse old workers.
 const FEATURES: [&str; 4] = ["deterministic", "peers", "resume", "variables"];
 
 impl ContextBuilder {

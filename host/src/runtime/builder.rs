@@ -221,11 +221,7 @@ impl ContextBuilder {
         let failed = |error| Error::io(format_args!("grant the folder {}", path.display()), error);
         let host_path = path.canonicalize().map_err(failed)?;
         host_path.read_dir().map_err(failed)?;
-        // The cache's folder may not exist yet, so the nearest one that does is resolved.
-        let cache = self.cache.dir.as_ref().and_then(|cache| std::path::absolute(cache).ok());
-        let resolved = cache
-            .as_deref()
-            .and_then(|cache| cache.ancestors().find_map(|part| part.canonicalize().ok()));
+        let resolved = self.cache.dir.as_deref().map(crate::system::resolve);
         let holds_cache = resolved.is_some_and(|cache| cache.starts_with(&host_path));
         if holds_cache && !writable {
             tracing::warn!(

@@ -10,7 +10,7 @@ use super::{
     handle::Cell,
     task::{Task, Work},
 };
-use crate::{Error, ErrorKind, Result, Usage, tensor::Charge};
+use crate::{Error, ErrorKind, Result, Usage, tensor::Footprint};
 
 const NESTED_LOG_TAIL: usize = 2048;
 
@@ -20,7 +20,7 @@ pub(super) struct Delivery {
     cells: Vec<Arc<Cell>>,
     place: Option<OwnedSemaphorePermit>,
     served: Option<Box<Served>>,
-    _charge: Option<Charge>,
+    _charge: Option<Footprint>,
     _active: Active,
 }
 
@@ -30,7 +30,7 @@ impl Delivery {
         results: &[TensorHandle],
         place: Option<OwnedSemaphorePermit>,
         served: Option<Box<Served>>,
-        _charge: Option<Charge>,
+        _charge: Option<Footprint>,
         _active: Active,
     ) -> Self {
         let cells = results.iter().map(TensorHandle::cell).collect();

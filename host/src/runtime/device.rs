@@ -141,3 +141,8 @@ impl Value {
         }
     }
 }
+
+/// Takes back what a layer has handed out behind a trait.
+pub fn downcast<T: Any + Send + Sync>(object: Arc<dyn Any + Send + Sync>) -> Result<Arc<T>> {
+    object.downcast().map_err(|_| Error::internal("an object is not of the sort that was made"))
+}

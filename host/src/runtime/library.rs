@@ -17,7 +17,7 @@ use bytes::Bytes;
 use parking_lot::MutexGuard;
 
 use super::{
-    Context, Core, Function,
+    Context, Core, DeviceName, Function,
     function::{Body, Callable},
     instantiation::Instantiations,
 };
@@ -128,10 +128,19 @@ impl Core {
         self.check_open().map(|()| library)
     }
 
+    pub(super) fn validate(&self, code: &ModuleCode) -> Result<()> {
+        let results = code.signatures.iter().flat_map(|signature| &signature.results);
+        for device in results.filter_map(|result| result.device.as_deref()) {
+            DeviceName::parse_request(device)
+                .map_err(|error| Error::new(ErrorKind::InvalidModule, error.message()))?;
+        }
+        self.engine.validate(code)
+    }
+
     fn admit_module(&self, code: ModuleCode) -> Result<Arc<Registration>> {
         self.check_open()?;
         let _footprint = Footprint::new(&self.account.budget, code.wasm.len() as u64, "a module")?;
-        self.engine.validate(&code)?;
+        self.validate(&code)?;
         Ok(Arc::new(Registration { code: Arc::new(code), removed: false.into(), _footprint }))
     }
 }

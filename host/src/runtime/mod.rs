@@ -42,6 +42,7 @@ pub use compile_cache::{CacheEntry, CompileCache};
 pub use context::Context;
 pub(crate) use device::{
     Argument, Device, Job, Producer, Promise, RemoteName, RemoteTensor, RemoteVariable, Value,
+    downcast,
 };
 pub use device_name::DeviceName;
 pub(crate) use function::Body;

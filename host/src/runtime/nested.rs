@@ -1,9 +1,6 @@
 //! The calls that a running guest makes.
 
-use std::{
-    any::Any,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -12,6 +9,7 @@ use tokio::sync::Semaphore;
 use super::{
     DeviceName, Function, Home, Outputs, TensorHandle, Variable,
     arguments::Input,
+    device::downcast,
     executor,
     function::{Body, Callable},
     submission::{self, Request},
@@ -21,8 +19,9 @@ use super::{
 use crate::{
     AttrValue, Error, Result, Usage,
     module::Binding,
+    record::labels_size,
     sandbox::{Control, GuestVariable, Log, NestedCall, Operand, PendingTensor, Surroundings},
-    tensor::{Charge, Charged},
+    tensor::{Charged, Footprint},
 };
 
 /// What the host spends on a nested call, and on each of its arguments.
@@ -47,6 +46,12 @@ impl Task {
             let log = Mutex::new(Log::new(limits.log_size));
             Box::new(Nest { room, size, log, devices: OnceLock::new() })
         })
+    }
+
+    /// Each has a copy of the labels, and so has its record.
+    fn pay_for_nested_call(&self) -> Result<Footprint> {
+        let labels = labels_size(&self.labels) as u64;
+        self.core().account.footprint(CALL_OVERHEAD + labels, "a nested call")
     }
 
     fn devices(&self) -> &[usize] {
@@ -92,7 +97,7 @@ impl Surroundings for Task {
                 Function::new(core, Callable { body, handler: None, registration: None })
             }
         });
-        let charge = core.account.budget.charge(CALL_OVERHEAD, "a nested call")?;
+        let charge = self.pay_for_nested_call()?;
         (request.near, request.labels) = (self.device, self.labels.clone());
         request.parent = Some(self.clone());
         Ok(Box::new(Nested { parent: self, stage: Stage::Building(Box::new(request), charge) }))
@@ -111,12 +116,12 @@ struct Nested {
 }
 
 enum Stage {
-    Building(Box<Request>, Charge),
+    Building(Box<Request>, Footprint),
     Starting,
     /// The charge is for what the call leaves behind, for as long as the guest holds its id.
     Started {
         outputs: Result<Outputs>,
-        _charge: Charge,
+        _charge: Footprint,
     },
 }
 
@@ -174,7 +179,7 @@ impl NestedCall for Nested {
             Err(error) => request.note_mistake(error),
         }
         request.charge = Some(charge);
-        let _charge = self.parent.core().account.budget.charge(CALL_OVERHEAD, "a nested call")?;
+        let _charge = self.parent.pay_for_nested_call()?;
         self.stage =
             Stage::Started { outputs: submission::submit_when_room(*request).await, _charge };
         Ok(())
@@ -208,10 +213,4 @@ impl PendingTensor for Pending {
         drop(self);
         handle.into_value().await?.into_mirror(&control).await
     }
-}
-
-fn downcast<T: Any + Send + Sync>(object: Arc<dyn Any + Send + Sync>) -> Result<Arc<T>> {
-    object
-        .downcast()
-        .map_err(|_| Error::internal("a guest holds something that the runtime did not make"))
 }

@@ -53,7 +53,7 @@ impl Task {
         if self.parent.is_none() {
             return if self.core().is_served { error } else { error.unpaid() };
         }
-        let pay = |bytes| self.core().account.budget.charge(bytes, "the error of a nested call");
+        let pay = |bytes| self.core().account.footprint(bytes, "the error of a nested call");
         error.paid_by(pay).unwrap_or_else(|refusal| refusal)
     }
 

@@ -60,7 +60,7 @@ impl Call {
 impl Core {
     /// An error as a worker holds it for its client: paid for, or else cut short.
     pub(crate) fn kept(&self, error: Error) -> Error {
-        let paid = error.clone().paid_by(|bytes| self.account.budget.charge(bytes, "an error"));
+        let paid = error.clone().paid_by(|bytes| self.account.footprint(bytes, "an error"));
         paid.unwrap_or_else(|_| Error::new(error.kind(), format!("{:.200}", error.message())))
     }
 }
@@ -69,7 +69,7 @@ impl Context {
     /// Checks a module without adding it to the library.
     pub(crate) fn check_module(&self, wasm: Bytes) -> Result<ModuleCode> {
         let code = ModuleCode::parse(wasm, &self.core.limits)?;
-        self.core.engine.validate(&code).map(|()| code)
+        self.core.validate(&code).map(|()| code)
     }
 
     pub(crate) fn function_of(&self, definition: Arc<Definition>) -> Function {

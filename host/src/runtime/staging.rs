@@ -3,7 +3,7 @@
 use crate::{
     DType, Result, Tensor,
     sandbox::Write,
-    tensor::{Account, Charge, Charged, add_into},
+    tensor::{Account, Charged, Footprint, add_into},
 };
 
 const WRITE_OVERHEAD: usize = 256;
@@ -26,7 +26,7 @@ pub(crate) struct Staged {
     whole: Option<Charged>,
     replaces: bool,
     /// Rows and their values, while there is no `whole` and these are smaller than it would be.
-    scattered: Vec<(Charged, Charged, Charge)>,
+    scattered: Vec<(Charged, Charged, Footprint)>,
     scattered_bytes: usize,
 }
 
@@ -46,7 +46,7 @@ impl Staged {
             (Write::Add(addend), None) => self.gather(addend, layout)?,
             (Write::ScatterAdd { rows, values }, None) => {
                 let Layout { account, dtype, shape } = layout;
-                let charge = account.budget.charge(WRITE_OVERHEAD as u64, "a variable's write")?;
+                let charge = account.footprint(WRITE_OVERHEAD as u64, "a variable's write")?;
                 self.scattered_bytes +=
                     WRITE_OVERHEAD + rows.as_bytes().len() + values.as_bytes().len();
                 self.scattered.push((rows, values, charge));

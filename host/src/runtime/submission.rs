@@ -19,7 +19,7 @@ use crate::{
     AttrValue, Error, ErrorKind, Handler, Result, Usage,
     module::Matcher,
     sandbox::{Allowance, Control, TIME_SLICE, block_on, block_up_to},
-    tensor::Charge,
+    tensor::Footprint,
 };
 
 /// A call as its caller gave it.
@@ -37,7 +37,7 @@ pub(super) struct Request {
     pub labels: Vec<(String, String)>,
     pub parent: Option<Arc<Task>>,
     /// What a nested call costs its context while it lasts.
-    pub charge: Option<Charge>,
+    pub charge: Option<Footprint>,
     mistake: Option<Error>,
 }
 
@@ -136,7 +136,7 @@ pub(super) fn submit(request: Request, start: Start) -> Result<Outputs> {
 pub(super) fn admit_now(mut request: Request, start: Start) -> Result<Admitted> {
     let core = &request.function.core;
     let place = if request.served.as_ref().is_some_and(|s| s.depth > 0 || s.is_on_behalf) {
-        let charge = core.account.budget.charge(CALL_OVERHEAD, "a nested call");
+        let charge = core.account.footprint(CALL_OVERHEAD, "a nested call");
         charge.map(|charge| request.charge = Some(charge)).map(|()| None)
     } else {
         core.executor.room.clone().try_acquire_owned().map(Some).map_err(|_| {

@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     AttrValue, Error, Result,
+    limits::sizes,
     module::ModuleCode,
     tensor::{Charged, Footprint},
-    text::size,
 };
 
 /// What the host spends on an instance beside its memory and tables: the store and a fiber stack.
@@ -139,11 +139,8 @@ impl State {
         let (allowed, capacity) =
             (self.control()?.allowance.memory, self.policy.engine.geometry.capacity);
         let facts = |most| {
-            format!(
-                "the guest's memory would grow to {}, and may have {}",
-                size(desired),
-                size(most)
-            )
+            let [desired, most] = sizes(desired, most);
+            format!("the guest's memory would grow to {desired}, and may have {most}")
         };
         let fixed = declared.unwrap_or(usize::MAX).min(capacity) as u64;
         if desired > allowed && allowed < fixed {

@@ -6,7 +6,12 @@
 #[cfg_attr(any(not(target_os = "linux"), tensorpen_portable), path = "portable.rs")]
 mod platform;
 
-use std::{io, sync::LazyLock, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+    time::Duration,
+};
 
 pub use platform::{
     NO_RESERVE, memory_file, move_pages, prefer_huge_pages, resident_memory, trim_heap,
@@ -107,4 +112,11 @@ pub fn default_memory_budget() -> u64 {
     static BUDGET: LazyLock<u64> =
         LazyLock::new(|| physical_memory().min(platform::memory_limit().unwrap_or(u64::MAX)) / 2);
     *BUDGET
+}
+
+/// The path without links, although its last parts may not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let from = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(from).unwrap_or_else(|| path.clone())
 }

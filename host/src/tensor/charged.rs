@@ -4,8 +4,8 @@ use std::{any::Any, ops::Deref, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Budget, Charge, Draft, Tensor, byte_len, pages::padded_len};
-use crate::{DType, Error, Limits, Result, text::size};
+use super::{Budget, Charge, Draft, Footprint, Tensor, byte_len, pages::padded_len};
+use crate::{DType, Error, Limits, Result, limits::sizes};
 
 /// What the host spends on a tensor beside its elements, so that empty ones are not free.
 const OVERHEAD: u64 = 384;
@@ -44,10 +44,15 @@ impl Account {
         }
     }
 
+    /// Pays for what the host keeps beside tensors.
+    pub fn footprint(&self, bytes: u64, purpose: &str) -> Result<Footprint> {
+        Footprint::new(&self.budget, bytes, purpose)
+    }
+
     fn charge(&self, dtype: DType, shape: &[usize]) -> Result<Arc<Share>> {
         let len = byte_len(dtype, shape)?;
         if len as u64 > self.tensor_size {
-            let (bytes, limit) = (size(len), size(self.tensor_size));
+            let [bytes, limit] = sizes(len as u64, self.tensor_size);
             let facts = format!("{dtype}{shape:?} takes {bytes}, and a tensor may take {limit}");
             return Err(Error::limit(facts, "tensor_size"));
         }

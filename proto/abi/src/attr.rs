@@ -28,6 +28,7 @@ macro_rules! attr_types {
             }
 
             /// The type that has this code.
+            #[doc(hidden)]
             pub const fn from_code(code: u32) -> Option<AttrType> {
                 match code { $($code => Some(AttrType::$variant),)* _ => None }
             }
@@ -61,6 +62,7 @@ attr_types! {
 
 impl AttrType {
     /// The number that stands for this type in host calls.
+    #[doc(hidden)]
     pub const fn code(self) -> u32 {
         self as u32
     }
@@ -69,6 +71,7 @@ impl AttrType {
 impl AttrValue {
     /// This value as a `ty`, if nothing is lost: integers serve as floats, and an empty list as
     /// any list. Otherwise the value comes back as the error.
+    #[doc(hidden)]
     pub fn coerce(self, ty: AttrType) -> Result<AttrValue, AttrValue> {
         let exact = |int: i64| int as f64 as i128 == i128::from(int);
         match (self, ty) {
@@ -97,6 +100,7 @@ impl AttrValue {
     }
 
     /// Appends the bytes in which this value crosses the sandbox's boundary.
+    #[doc(hidden)]
     pub fn encode(&self, out: &mut Vec<u8>) {
         match self {
             Self::Int(int) => out.extend(int.to_le_bytes()),
@@ -116,6 +120,7 @@ impl AttrValue {
     }
 
     /// The inverse of [`encode`](Self::encode); `None` if the bytes are no `ty`.
+    #[doc(hidden)]
     pub fn decode(ty: AttrType, mut bytes: &[u8]) -> Option<AttrValue> {
         let words = || match bytes.as_chunks::<8>() {
             (words, []) => Some(words.iter().copied()),

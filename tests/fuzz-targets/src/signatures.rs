@@ -55,7 +55,11 @@ fn check_section(context: &Context, section: &[u8]) -> bool {
 
     let names = signatures.iter().chain(inits).map(|entry| entry.name.as_str()).collect();
     let module = accepted(context.register(module(section, names)), &[InvalidModule]);
-    assert_eq!(module.is_some(), !signatures.is_empty());
+    // Only the host reads the fields of a device's name.
+    let results = signatures.iter().flat_map(|signature| &signature.results);
+    let mut devices = results.filter_map(|result| result.device.as_deref());
+    let has_devices = devices.any(|name| name.starts_with('/'));
+    assert!(module.is_some() != signatures.is_empty() || module.is_none() && has_devices);
     let Some(module) = module else { return false };
     for signature in &signatures {
         assert_printable(&signature.to_string());

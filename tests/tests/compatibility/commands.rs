@@ -33,6 +33,9 @@ fn facts(command: &str, help: &str) -> Facts {
                 facts.push(format!("{flag}{value}"));
             }
         }
+        if let ["-", choice, ..] = words[..] {
+            facts.extend(choice.strip_suffix(':').map(|choice| format!("{flag} {choice}")));
+        }
         if let Some((_, choices)) = line.split_once("[possible values: ") {
             let choices = choices.trim_end_matches(']').split(", ");
             facts.extend(choices.map(|choice| format!("{flag} {choice}")));
@@ -65,7 +68,8 @@ fn the_check_tells_a_break_from_an_addition() {
         ("-o, --output", "    --output", &["c -o VALUE"]),
         ("--json", "--json <STYLE>", &["c --json"]),
         ("--connect <ADDR,...>", "--connect <ADDR>", &["c --connect VALUE,..."]),
-        ("values: text, json", "values: text", &["c --log-format json"]),
+        ("- json: A JSON object", "", &["c --log-format json"]),
+        ("values: error, warn", "values: warn", &["c --log error"]),
         ("[INPUT]...", "[INPUT]", &["c repeats argument 2"]),
         (
             "[OPTIONS] <FUNCTION>",

@@ -93,7 +93,8 @@ fn every_part_of_a_signature_means_the_same(place: Place) {
     let interface = r#"{"name": "model", "doc": "", "callees": [],
         "params": [{"name": "in/put:0", "dtype": "i64", "dims": ["batch", 2, null]}],
         "results": [{"name": "same"}, {"name": "state", "dtype": "i64", "dims": [2]}]}"#;
-    let model = function(&site.context, "run").bind("_interface", AttrValue::from(interface)).unwrap();
+    let model =
+        function(&site.context, "run").bind("_interface", AttrValue::from(interface)).unwrap();
     let model = model.bind("_plan", bytes([2])).unwrap();
     let model = model.bind("_weights", Tensor::from_slice(&[1], &[9u64]).unwrap()).unwrap();
     let x = shaped(&[1, 2, 1], &[7, 8]);

@@ -98,8 +98,9 @@ fn every_limit_gets_its_value() {
     });
     assert_eq!((limits.timeout, limits.memory), (Duration::from_secs(240), 1 << 30));
     let (text, shown) = (fs::read_to_string(path.path("worker.toml")).unwrap(), limits.to_string());
+    let bare = |line: &str| line.replace(".0 ", "").replace('"', "");
     let table = text.split("[limits]\n").nth(1).unwrap();
     for line in table.lines().take_while(|line| !line.is_empty()) {
-        assert!(shown.lines().any(|shown| shown == line.replace('"', "")), "{line} in {shown}");
+        assert!(shown.lines().any(|shown| bare(shown) == bare(line)), "{line} in {shown}");
     }
 }

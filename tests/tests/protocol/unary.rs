@@ -25,8 +25,12 @@ fn whole_request(name: &str) -> pb::CallRequest {
 fn assert_lacks<T>(outcome: Result<T, Status>, hashes: &[&Bytes]) {
     let status = assert_refused(outcome, NOT_FOUND, "");
     let hex = |hash: &&Bytes| hash.iter().map(|byte| format!("{byte:02x}")).collect();
-    let expected: Vec<String> = hashes.iter().map(hex).collect();
-    assert_eq!(status.metadata().get(MISSING_METADATA).unwrap(), &expected.join(","));
+    let mut expected: Vec<String> = hashes.iter().map(hex).collect();
+    let named = status.metadata().get(MISSING_METADATA).unwrap().to_str().unwrap();
+    let mut named: Vec<_> = named.split(',').collect();
+    named.sort();
+    expected.sort();
+    assert_eq!(named, expected);
 }
 
 fn bound(mut manifest: pb::Manifest, name: &str, value: Value) -> pb::Manifest {

@@ -10,6 +10,7 @@ at_places!([Local, Worker, Cluster]:
     callees_share_the_cpu_time,
     callees_have_the_callers_memory_limit_and_budget,
     nesting_is_bounded,
+    each_callees_copy_of_the_labels_is_charged,
     deep_and_wide_nesting_needs_only_one_thread_and_one_slot,
 );
 
@@ -63,6 +64,13 @@ fn callees_have_the_callers_memory_limit_and_budget(place: Place) {
     // A guest that multiplies without end runs out of budget, and gives it all back.
     tree(&probe, 30, 30).fails(LimitExceeded, &["`memory_budget`"]);
     assert_eq!(relay("hoard 24").int(), 1);
+}
+
+fn each_callees_copy_of_the_labels_is_charged(place: Place) {
+    let probe = Probe::new(place.setup().devices(2).limit("memory_budget", "64MiB"));
+    assert_eq!(tree(&probe, 1, 200).label("short", "x").int(), 201);
+    let labelled = tree(&probe, 1, 200).label("long", &"x".repeat(1 << 19));
+    labelled.fails(LimitExceeded, &["`memory_budget`"]);
 }
 
 fn nesting_is_bounded(place: Place) {

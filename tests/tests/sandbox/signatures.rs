@@ -132,3 +132,13 @@ fn unknown_fields_are_ignored(place: Place) {
         "params": [{"name": "x", "layout": "nhwc"}]});
     declared(&site, signature, "").arg(bytes("x")).succeeds();
 }
+
+#[test]
+fn a_device_that_no_call_could_use_is_the_authors_fault() {
+    let site = Place::Local.site();
+    for device in ["/task:x", "/job:a/job:b"] {
+        let signature = json!({"name": "f", "results": [{"name": "y", "device": device}]});
+        let text = Guest::new().declare(signature, "").text();
+        refused(site.context.register(text), InvalidModule, &[device]);
+    }
+}

@@ -1,10 +1,14 @@
 //! How calls end when their worker or their client goes.
 
-use std::process::Stdio;
+use std::{
+    process::Stdio,
+    time::{Duration, Instant},
+};
 
 use tensorpen::{ErrorKind, Tensor};
 use tensorpen_proto as pb;
 use tensorpen_tests::{guest, signal};
+use tokio_stream::StreamExt;
 
 use crate::{
     expect::{Fails, PATIENCE, Yields, constant_module, eventually},
@@ -52,6 +56,28 @@ fn a_drain_ends_at_its_timeout_or_a_second_signal_and_logs_what_it_cancels() {
         assert_eq!(call["outcome"], "Cancelled");
         assert_eq!(worker.logged("`drain_timeout`").len(), usize::from(second_signal.is_none()));
     }
+}
+
+#[test]
+fn a_drain_does_not_take_an_idle_stream_for_the_transfer_that_began_its_connection() {
+    let folder = Folder::new();
+    let mut worker = folder.worker("drain_timeout = '1h'");
+    let (wasm, started) = (wat::parse_str(constant_module("one", 1)).unwrap(), Instant::now());
+    block_on(async {
+        let mut client = Client::new(channel(&worker.address).await);
+        client.put(tokio_stream::once(part(&wasm))).await.unwrap();
+        let request = pb::CreateContextRequest { id: 1, ..Default::default() };
+        let incarnation = client.create_context(request).await.unwrap().get_ref().incarnation;
+        let context = Some(pb::ContextRef { id: 1, incarnation, ..Default::default() });
+        let open = Some(pb::Open { context, ..Default::default() });
+        let first = tokio_stream::once(pb::EnqueueRequest { open, ..Default::default() });
+        let _idle = client.enqueue(first.chain(tokio_stream::pending())).await.unwrap();
+        signal(&worker.child, "TERM");
+        while worker.child.try_wait().unwrap().is_none() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            assert!(started.elapsed() < PATIENCE, "it still waits");
+        }
+    });
 }
 
 #[test]

@@ -99,3 +99,15 @@ pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
 pub fn one_line(name: &str) -> String {
     printable(name).replace('\n', "\\n")
 }
+
+/// The lines of a table.
+pub fn aligned(rows: &[impl AsRef<[String]>]) -> impl Iterator<Item = String> {
+    let width = |column: usize| rows.iter().map(|row| row.as_ref()[column].chars().count()).max();
+    let columns = rows.first().map_or(0, |row| row.as_ref().len());
+    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    rows.iter().map(move |row| {
+        let cells = row.as_ref().iter().zip(&widths);
+        let line: String = cells.map(|(cell, &width)| format!("{cell:width$}  ")).collect();
+        line.trim_end().to_owned()
+    })
+}

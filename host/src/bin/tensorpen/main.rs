@@ -1,4 +1,4 @@
-//! The `tensorpen` command. It uses only the library's public API.
+//! The `tensorpen` command. It uses only the library's public API and its module `internal`.
 
 mod args;
 mod commands;

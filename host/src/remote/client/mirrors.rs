@@ -1,9 +1,6 @@
 //! Brings tensors to a worker, and remembers the copies so that each goes there once.
 
-use std::{
-    any::Any,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -14,9 +11,9 @@ use super::{
     session::Session,
 };
 use crate::{
-    Error, Result,
+    Result,
     remote::{transfer::INLINE, wire},
-    runtime::{RemoteName, Value},
+    runtime::{RemoteName, Value, downcast},
     tensor::Charged,
 };
 
@@ -92,10 +89,6 @@ impl Source {
             Self::Remote(_, copy) => copy.as_ref(),
         }
     }
-}
-
-pub fn downcast<T: Any + Send + Sync>(object: Arc<dyn Any + Send + Sync>) -> Result<Arc<T>> {
-    object.downcast().map_err(|_| Error::internal("something remote is of an unknown sort"))
 }
 
 impl Mirrors {

@@ -23,7 +23,7 @@ use crate::{
     runtime::Home,
     sandbox::{Allowance, Control, Scope, block_on},
     system,
-    tensor::{Account, Charge, Charged},
+    tensor::{Account, Charged, Footprint},
     text::listed,
 };
 
@@ -59,7 +59,7 @@ pub struct Roster {
     membership: Arc<Membership>,
     members: Mutex<Vec<Member>>,
     /// Held through a change, which may wait for workers.
-    changing: Mutex<Vec<Charge>>,
+    changing: Mutex<Vec<Footprint>>,
 }
 
 struct Member {
@@ -191,8 +191,8 @@ impl Roster {
         let new: Vec<_> = peers.iter().filter(|(_, task)| !known.contains(task)).collect();
         let devices: u64 = new.iter().map(|(_, task)| u64::from(task.cpu_devices)).sum();
         if devices > 0 {
-            let budget = &self.membership.account.budget;
-            charges.push(budget.charge(devices * DEVICE_OVERHEAD, "the cluster")?);
+            charges
+                .push(self.membership.account.footprint(devices * DEVICE_OVERHEAD, "the cluster")?);
         }
         let kept: HashSet<&Task> = peers.iter().map(|(_, task)| task).collect();
         for gone in known.iter().filter(|old| !kept.contains(old)) {

@@ -6,20 +6,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tensorpen_proto::{self as pb, item::Kind};
 
-use super::{
-    call::Outbound,
-    held::Name,
-    link::Link,
-    mirrors::{Source, downcast},
-    session::Session,
-};
+use super::{call::Outbound, held::Name, link::Link, mirrors::Source, session::Session};
 use crate::{
     Error, Result,
     remote::{
         names::{Exported, check_variable_count},
         wire::{self, Type},
     },
-    runtime::{Home, Loan, Operation, RemoteVariable},
+    runtime::{Home, Loan, Operation, RemoteVariable, downcast},
     sandbox::{Control, GuestVariable, Write},
     signature::Access,
     tensor::Charged,

@@ -14,7 +14,7 @@ use hyper::body::{Body, Frame, Incoming};
 use tensorpen_proto::MAX_MESSAGE;
 use tonic::Status;
 
-use crate::remote::server::Quotas;
+use super::Quotas;
 use crate::{remote::wire, tensor::Charge};
 
 /// The size that the decoder's buffer starts with.

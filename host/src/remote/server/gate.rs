@@ -3,7 +3,10 @@
 use std::{
     convert::Infallible,
     net::SocketAddr,
-    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use http::{Request, Response, header::AUTHORIZATION};
@@ -11,16 +14,13 @@ use hyper::body::Incoming;
 use parking_lot::Mutex;
 use tonic::{body::Body, codegen::BoxFuture, codegen::Service};
 
-#[path = "buffers.rs"]
-mod buffers;
-use super::{Caller, Server, lobby::Seat};
+use super::{Caller, Server, buffers::Metered, lobby::Seat};
 use crate::{
     Error, ErrorKind, Result,
     remote::{dial::Lane, wire::status},
     sandbox::Signal,
     tensor::Charge,
 };
-use buffers::Metered;
 
 const HEALTH: &str = "/grpc.health.v1.Health/";
 const CACHE: &str = "/tensorpen.v1.Cache/";
@@ -44,6 +44,8 @@ pub struct Visit {
     peer: SocketAddr,
     /// That of its first request.
     lane: OnceLock<Lane>,
+    /// Whether its latest request is one. Each is made a task before the next is looked at.
+    is_transfer: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -63,7 +65,14 @@ impl Visit {
         let capacity = server.door.read().unauthenticated_connections;
         let seat = Some(server.lobby.enter(evicted.clone(), capacity));
         let state = State { seat, strangers_requests: 0, was_refused: false, callers: Vec::new() };
-        Arc::new(Self { server, evicted, peer, lane: OnceLock::new(), state: state.into() })
+        Arc::new(Self {
+            server,
+            evicted,
+            peer,
+            lane: OnceLock::new(),
+            is_transfer: false.into(),
+            state: state.into(),
+        })
     }
 
     pub fn is_bulk(&self) -> bool {
@@ -149,7 +158,9 @@ impl hyper::service::Service<Request<Incoming>> for Gate {
 
     fn call(&self, mut request: Request<Incoming>) -> Self::Future {
         let visit = &self.visit;
-        visit.lane.get_or_init(|| lane(request.uri().path()));
+        let lane = lane(request.uri().path());
+        visit.lane.get_or_init(|| lane);
+        visit.is_transfer.store(lane == Lane::Bulk, Relaxed);
         let mut outcome = self.authenticate(&request);
         if !matches!(outcome, Ok(Some(_))) && !visit.is_tolerated() {
             visit.evicted.raise();
@@ -172,12 +183,11 @@ impl hyper::service::Service<Request<Incoming>> for Gate {
 /// Each request is a task, on the thread of its connection.
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Gate {
     fn execute(&self, request: F) {
-        let server = &self.visit.server;
-        if !self.visit.is_bulk() {
-            return drop(server.threads.io.spawn(request));
-        }
-        let counted = server.transfers.try_charge(u64::from(!self.visit.is_stranger()));
-        server.threads.bulk.spawn(async move {
+        let (visit, server) = (&self.visit, &self.visit.server);
+        let is_transfer = visit.is_transfer.swap(false, Relaxed) && !visit.is_stranger();
+        let counted = server.transfers.try_charge(u64::from(is_transfer));
+        let thread = if visit.is_bulk() { &server.threads.bulk } else { &server.threads.io };
+        thread.spawn(async move {
             request.await;
             drop(counted);
         });

@@ -1,6 +1,7 @@
 //! A worker: its listener, its tenants, and what its operator sees of it.
 
 mod admin;
+mod buffers;
 mod config;
 mod connection;
 mod drain;

@@ -4,7 +4,7 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     net::SocketAddr,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -24,6 +24,7 @@ use crate::{
         token::{Fingerprint, TOKEN_VARIABLE, Token},
     },
     sandbox::{CacheSettings, DEFAULT_TENANT, check_not_nested},
+    system::resolve,
     tensor::Budget,
 };
 
@@ -157,13 +158,6 @@ fn check_folders(config: &WorkerConfig, tenants: &[TenantPlan]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The path without links, although its last parts may not exist yet.
-fn resolve(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let from = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(from).unwrap_or_else(|| path.clone())
 }
 
 fn tenants(config: &WorkerConfig, keeps_tokens: bool) -> Result<Vec<TenantPlan>> {

@@ -26,6 +26,9 @@ const QUOTAS: [(&str, u64); 8] = [
     ("buffers", 4 << 30),
 ];
 
+/// What all its contexts may spend on bookkeeping, even when their memory is used up.
+const RESERVE: u64 = 128 << 20;
+
 /// The quotas that an operator has set, in the order of [`QUOTAS`].
 #[derive(Clone, Copy, Default)]
 pub struct QuotaSettings([Option<u64>; QUOTAS.len()]);
@@ -68,6 +71,7 @@ pub struct Quotas {
     instances: Arc<Budget>,
     buffers: Arc<Budget>,
     running: Arc<Budget>,
+    pub reserve: Arc<Budget>,
 }
 
 impl Quotas {
@@ -87,6 +91,7 @@ impl Quotas {
             instances,
             buffers,
             running,
+            reserve: Budget::new(RESERVE),
         }
     }
 

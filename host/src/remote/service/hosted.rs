@@ -11,10 +11,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tensorpen_proto::{self as pb, open::Mode};
 
-use super::{
-    outbox::{Allowance, Outbox},
-    stream::Stream,
-};
+use super::{allowance::Allowance, outbox::Outbox, stream::Stream};
 use crate::{
     ContentHash, Context, ContextBuilder, CopyPolicy, Error, Result,
     remote::{
@@ -107,7 +104,7 @@ impl Hosted {
         // A copy, since a part of a message would keep all of it.
         let secret = Bytes::copy_from_slice(&request.secret);
         Ok(Self {
-            allowance: Allowance::new(&context.core.account),
+            allowance: Allowance::new(&context.core.account, &caller.tenant.quotas),
             secret: ContentHash::of(&secret),
             roster: Roster::new(&context, &settings, secret, Some(own)),
             renewed: Mutex::new(Instant::now()),

@@ -64,7 +64,10 @@ impl Reader {
                 self.turns.remove(&names::key(handle));
                 self.hosted.names.lock().remove(names::key(handle));
             }
-            Kind::Abandon(op_id) => self.hosted.names.lock().abandon((origin, op_id)),
+            Kind::Abandon(op_id) => {
+                self.turns.remove(&((origin, op_id), 0));
+                self.hosted.names.lock().abandon((origin, op_id));
+            }
             Kind::Cancel(op_id) => self.hosted.names.lock().cancel((origin, op_id)),
             Kind::ForgetModule(hash) => self.hosted.context.forget_module(wire::hash(&hash)?),
         }

@@ -1,5 +1,6 @@
 //! The worker's gRPC methods.
 
+mod allowance;
 mod holdings;
 mod hosted;
 mod items;

@@ -13,12 +13,8 @@ use prost::Message;
 use tensorpen_proto as pb;
 use tonic::Status;
 
-use crate::{
-    Error, Result,
-    remote::wire,
-    sandbox::Signal,
-    tensor::{Account, Budget, Charge},
-};
+use super::allowance::{Allowance, Payment, SMALL};
+use crate::{Error, Result, remote::wire, sandbox::Signal};
 
 /// Replies are sent together until they reach this size.
 const BATCH: usize = 256 << 10;
@@ -26,28 +22,7 @@ const BATCH: usize = 256 << 10;
 const MAX_UNSENT: usize = 1024;
 /// A client is told how far its items have got at least this often, so that it can let them go.
 const MAX_UNTOLD: u64 = 64;
-const STREAM_OVERHEAD: u64 = 16 << 10;
-/// What a context may spend on its bookkeeping even when its memory budget is used up.
-const RESERVE: u64 = 8 << 20;
-
-/// Pays for a context's streams, replies and functions.
-#[derive(Clone)]
-pub struct Allowance {
-    reserve: Arc<Budget>,
-    budget: Arc<Budget>,
-}
-
-impl Allowance {
-    pub fn new(account: &Account) -> Self {
-        Self { reserve: Budget::new(RESERVE), budget: account.budget.clone() }
-    }
-
-    /// What is large goes to the budget first, and leaves the reserve for the rest.
-    pub fn charge(&self, bytes: u64, purpose: &str) -> Result<Charge> {
-        let reserved = (bytes <= STREAM_OVERHEAD).then(|| self.reserve.try_charge(bytes)).flatten();
-        reserved.map_or_else(|| self.budget.charge(bytes, purpose), Ok)
-    }
-}
+const STREAM_OVERHEAD: u64 = SMALL;
 
 pub struct Outbox {
     pub is_resumable: bool,
@@ -55,13 +30,13 @@ pub struct Outbox {
     /// Nudged when something that a reader or a download waits for changes.
     changed: Signal,
     allowance: Allowance,
-    _charge: Charge,
+    _charge: Payment,
 }
 
 #[derive(Default)]
 struct State {
     /// Each with its encoded length.
-    replies: VecDeque<(pb::Reply, usize, Charge)>,
+    replies: VecDeque<(pb::Reply, usize, Payment)>,
     /// How many replies have been let go, and how many of `replies` the connection has been given.
     acknowledged: u64,
     sent: usize,

@@ -12,22 +12,20 @@ use parking_lot::Mutex;
 use prost::Message;
 use tensorpen_proto as pb;
 
-use super::{items::Reader, outbox::Outbox, pace};
+use super::{allowance::Payment, items::Reader, outbox::Outbox, pace};
 use crate::{
-    Arg, Call, Error, ErrorKind, Result, TensorHandle, Variable,
+    Arg, Call, Error, Result, TensorHandle, Variable,
     remote::{
         names::{self, Key, Named, Names, Op},
         transfer::{self, INLINE},
         wire::{self, required},
     },
     runtime::{Core, Ending, Home, Served, Value},
-    tensor::{Charge, Charged, byte_len},
+    tensor::{Charged, byte_len},
 };
 
 /// The most bytes of results that one reply carries.
 const INLINE_PER_REPLY: usize = 4 * INLINE;
-/// Ordering a call's variables takes time that grows with the square of their number.
-const MAX_VARIABLES: usize = 1024;
 /// A request that is larger than this is charged, for the several times its size that it takes.
 const FREE_REQUEST: usize = 1024;
 const DECODED_PER_BYTE: usize = 16;
@@ -174,10 +172,7 @@ impl Reader {
             },
         };
         all.variable_count += 1;
-        if all.variable_count > MAX_VARIABLES {
-            let message = format!("a remote call may take {MAX_VARIABLES} variables; pass fewer");
-            return Err(Error::new(ErrorKind::LimitExceeded, message));
-        }
+        names::check_variable_count(all.variable_count)?;
         all.is_slow |= matches!(variable.home(), Home::Away(_))
             || byte_len(variable.dtype(), variable.shape())? > INLINE;
         all.values.push((name, variable.into()));
@@ -195,7 +190,7 @@ struct Replier {
     names: Weak<Mutex<Names>>,
     outbox: Arc<Outbox>,
     was_quick: Option<Arc<AtomicBool>>,
-    _charge: Option<Charge>,
+    _charge: Option<Payment>,
 }
 
 impl Replier {

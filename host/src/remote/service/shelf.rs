@@ -235,6 +235,8 @@ impl Shelf {
         let mut entries = self.entries.lock();
         entries.values_mut().filter(|entry| entry.is_in_use()).for_each(|entry| entry.used = now);
         let stale: Vec<_> = entries.extract_if(|_, entry| now - entry.used > LIFETIME).collect();
+        drop(entries);
+        stale.iter().for_each(|(hash, entry)| self.forget_code(*hash, entry));
         if !stale.is_empty() {
             self.context.core.scope.threads.io.spawn_blocking(move || drop(stale));
         }
@@ -263,9 +265,16 @@ impl Shelf {
     fn evict(&self, hash: ContentHash, used: Instant) -> bool {
         let mut entries = self.entries.lock();
         let is_idle = entries.get(&hash).is_some_and(|e| e.used <= used && !e.is_in_use());
-        let evicted = is_idle.then(|| entries.remove(&hash));
+        let evicted = is_idle.then(|| entries.remove(&hash)).flatten();
         drop(entries);
-        evicted.is_some()
+        evicted.inspect(|entry| self.forget_code(hash, entry)).is_some()
+    }
+
+    /// The context remembers even a module that failed to compile.
+    fn forget_code(&self, hash: ContentHash, gone: &Entry) {
+        if matches!(gone.thing, Thing::Blob(Blob::Module(_))) {
+            self.context.forget_module(hash);
+        }
     }
 
     fn evict_oldest(&self) -> bool {

@@ -17,6 +17,7 @@ use super::{
     items::{Reader, Turns},
     outbox::{Outbox, Responses},
     pace::Patience,
+    receiving::over_quota,
 };
 use crate::{
     Result,
@@ -113,9 +114,10 @@ async fn read(
         is_brisk = idle.elapsed() < WAKEFUL;
         request = match next {
             Ok(Some(request)) => request,
-            Err(status) => match wire::malformed(&status) {
-                Some(breach) => return outbox.refuse(connection, breach),
-                None => break,
+            Err(status) => match (wire::malformed(&status), over_quota(&status)) {
+                (Some(breach), _) => return outbox.refuse(connection, breach),
+                (_, Some(refusal)) if !outbox.is_resumable => return Err(refusal),
+                _ => break,
             },
             // The client has sent all, and waits for the replies that are due.
             Ok(None) if !outbox.is_resumable => tokio::select! {

@@ -45,6 +45,8 @@ pub fn time_left_us(metadata: &MetadataMap) -> Option<u64> {
 }
 
 pub async fn call(tenant: &Tenant, request: pb::CallRequest) -> Result<pb::CallResponse, Refusal> {
+    // The body's own charge ended when it was decoded.
+    let _buffer = tenant.quotas.buffer(request.encoded_len() as u64)?;
     let pb::CallRequest { function_hash, inputs, attributes, options, parts, manifest } = request;
     let shelf = Holdings::shelf(tenant)?;
     let (arrived, mut options) = (Instant::now(), options.unwrap_or_default());

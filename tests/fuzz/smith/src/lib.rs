@@ -32,6 +32,8 @@ fn config(input: &mut Unstructured) -> arbitrary::Result<Config> {
         available_imports: (!may(0)).then(imports),
         exports: Some(exports(has_init % 4 == 1, pages.into())),
         threads_enabled: may(1),
+        // With these come references to the host's objects, which it refuses.
+        reference_types_enabled: may(2) || may(8),
         gc_enabled: may(2),
         exceptions_enabled: may(3),
         memory64_enabled: may(4),

@@ -112,6 +112,8 @@ impl Training<'_> {
         kill(&mut victim);
         *victim = WorkerProcess::of(&mut self.settings.worker());
         self.proxies[1].retarget(&victim.address);
+        // What it had sent before it died must not arrive after all.
+        self.proxies[1].cut();
         self.proxies.iter().for_each(Proxy::heal);
     }
 

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use tensorpen::{
-    Context, ContextBuilder, Limits,
+    ContextBuilder, Limits,
     internal::{CacheEntry, CompileCache},
 };
 
@@ -16,7 +16,7 @@ use crate::{
     console::{self, one_line},
     failure::Result,
     json,
-    settings::{limit, own_program},
+    settings::{base, limit},
     target::Target,
 };
 
@@ -94,7 +94,7 @@ fn hash_prefix(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn cache(args: &CacheArgs) -> Result<()> {
-    let mut settings = Context::builder().compiler(own_program()?, &[]);
+    let mut settings = base()?;
     if let Some(folder) = &args.cache_dir {
         settings = settings.cache_dir(folder);
     }
@@ -212,13 +212,5 @@ fn table(entries: &[Listed]) -> String {
     let header = ["MODULE", "TENANT", "SIZE", "COMPILE", "USED", "NOTES", "FUNCTIONS"];
     let header = (!entries.is_empty()).then(|| header.map(String::from));
     let rows: Vec<_> = header.into_iter().chain(entries.iter().map(Listed::row)).collect();
-    let widths: [usize; 7] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
-    let line = |row: &[String; 7]| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        cells.join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    console::aligned(&rows).map(|line| line + "\n").collect()
 }

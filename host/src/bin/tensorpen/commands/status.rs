@@ -17,8 +17,16 @@ use crate::{
     json,
 };
 
-const QUOTAS: [&str; 7] =
-    ["contexts", "calls", "nested_calls", "modules", "memory", "connections", "instances"];
+const QUOTAS: [&str; 8] = [
+    "contexts",
+    "calls",
+    "nested_calls",
+    "modules",
+    "memory",
+    "connections",
+    "instances",
+    "buffers",
+];
 
 #[derive(Args)]
 pub struct StatusArgs {
@@ -93,14 +101,9 @@ fn print(out: &mut dyn Write, address: &str, status: &WorkerStatus) -> io::Resul
     writeln!(out, "{address}: {state}, version {version}, up {uptime}, {devices} device{plural}")?;
 
     let header = ["tenant"].iter().chain(&QUOTAS).chain(&["waiting", "ended", "failed", "cpu"]);
-    let mut rows = vec![header.map(|name| name.to_uppercase()).collect()];
+    let mut rows: Vec<Vec<_>> = vec![header.map(|name| name.to_uppercase()).collect()];
     rows.extend(status.tenants.iter().map(row));
-    let width = |column: usize| rows.iter().map(|row: &Vec<String>| row[column].len()).max();
-    let widths: Vec<usize> = (0..rows[0].len()).filter_map(width).collect();
-    for row in &rows {
-        let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("  {cell:width$}"));
-        writeln!(out, "{}", cells.collect::<String>().trim_end())?;
-    }
+    console::aligned(&rows).try_for_each(|line| writeln!(out, "  {line}"))?;
 
     let total = |name: &str| status.totals.get(name).map_or(0, |&value| value as u64);
     if !status.totals.is_empty() {
@@ -124,7 +127,7 @@ fn print(out: &mut dyn Write, address: &str, status: &WorkerStatus) -> io::Resul
 fn row(tenant: &TenantStatus) -> Vec<String> {
     let share = |name: &&str| {
         let show = |&amount: &u64| match *name {
-            "memory" => ByteSize(amount).to_string().replace(' ', ""),
+            "memory" | "buffers" => ByteSize(amount).to_string().replace(' ', ""),
             _ => amount.to_string(),
         };
         let amounts = [tenant.held.get(*name).or(Some(&0)), tenant.quotas.get(*name)];
