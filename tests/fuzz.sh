@@ -35,4 +35,4 @@ done
 
 step "Fuzzing for $seconds s each: ${names[*]}"
 printf '%s\n' "${names[@]}" | xargs -P "$(nproc)" -n 1 tests/fuzz/run.sh "$work" "$seconds" ||
-    fail "a fuzzer found a fault. Fix it, and add its input to tests/fuzz-targets/tests/findings.rs"
+    fail "a fuzzer found a fault. Fix it, and make a test of it"

@@ -155,8 +155,8 @@ impl Sandbox {
         let text = match failure {
             _ if status == status::OK => return Ok(results),
             Some(Failure::Raised(error)) => return Err(error),
-            Some(Failure::Text(text)) => text,
-            None => format!("the function returned status {status}"),
+            Some(Failure::Text(text)) if !text.is_empty() => text,
+            _ => format!("the function returned status {status}"),
         };
         if status == status::REJECTED {
             return Err(Error::new(ErrorKind::Rejected, text));

@@ -23,6 +23,8 @@ unsafe extern "C" fn tensorpen_fuzz_prepare(name: *const c_char) {
         report(panic);
         process::abort();
     }));
+    // SAFETY: ignoring a signal runs no code. Rust's `main` does so too, but libFuzzer's does not.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
     // SAFETY: the caller passes a C string.
     let name = unsafe { CStr::from_ptr(name) };
     let target = CHOSEN.get_or_init(|| target(&name.to_string_lossy()));

@@ -31,6 +31,8 @@ fn a_status_gives_only_the_guests_kinds(place: Place) {
         site.call_f(&guest).attr("n", status).fails(kind, &["too small"]);
     }
     site.code("(return #2)").fails(Failed, &["status 2"]);
+    site.code("(call $fail #0 #0) (return #1)").fails(Rejected, &["status 1"]);
+    site.code("(call $panic #0 #0 #0 #0)").fails(Panic, &["the function panicked"]);
     for status in [0, 3, 255] {
         site.code(&format!("(call $proc_exit #{status})"))
             .fails(Failed, &[&format!("status {status}")]);

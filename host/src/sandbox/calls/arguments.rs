@@ -22,6 +22,7 @@ fn text<'a>(guest: &'a Guest, ptr: u32, len: u32) -> Result<&'a [u8]> {
 
 pub fn panicked(text: &[u8], location: &[u8]) -> Error {
     let (text, location) = (String::from_utf8_lossy(text), String::from_utf8_lossy(location));
+    let text = if text.is_empty() { "the function panicked".into() } else { text };
     let message = if location.is_empty() { text } else { format!("{text} (at {location})").into() };
     Error::new(ErrorKind::Panic, message)
 }
