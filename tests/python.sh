@@ -21,4 +21,6 @@ step "Checking the package's types, and its stubs against the extension"
 python -m mypy.stubtest tensorpen._native
 
 step "Testing the package, alone and on Ray and Dask"
+# The tests get an empty home, and some of them run cargo.
+export CARGO_HOME=${CARGO_HOME:-$HOME/.cargo} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 python tests/python/isolation.py pytest -c tests/python/pytest.ini --quiet "${@:-tests/python}"

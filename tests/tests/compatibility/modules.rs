@@ -145,8 +145,9 @@ fn hashes_stay_the_same() {
     let context = Context::builder().no_cache().build().unwrap();
     let binary = wat::parse_file(fixture("abi.wat")).unwrap();
     let digest: String = Sha256::digest(binary).iter().map(|byte| format!("{byte:02x}")).collect();
-    let give = function(&context, "give").bind("status", AttrValue::Int(0)).unwrap();
-    let bound = function(&context, "nested").bind("give", &give).unwrap();
+    let give = function(&context, "give");
+    let bound = function(&context, "nested").bind("status", AttrValue::Int(0)).unwrap();
+    let bound = bound.bind("give", &give).unwrap();
     let bound = bound.bind("x", shaped(&[1, 2], &[3, 4])).unwrap();
     let line = |name, function: &Function| format!("{name} {}\n", function.hash());
     let today = format!("module {digest}\n") + &line("give", &give) + &line("nested", &bound);

@@ -85,6 +85,10 @@ pub async fn exchange(
 /// The kind of an error that a request may cause.
 pub fn named_kind(name: &str, message: &str) -> ErrorKind {
     assert_printable(message);
+    // A worker cannot tell whether its client or its peer is wrong about a type.
+    if name == "Internal" && message.contains("reply is malformed: it gave") {
+        return ErrorKind::Internal;
+    }
     let kind = ErrorKind::ALL.iter().find(|kind| kind.name() == name);
     *kind.filter(|kind| !matches!(kind, ErrorKind::Internal | ErrorKind::Io)).unwrap_or_else(|| {
         panic!("a request caused an error of the kind {name:?}: {message}");
