@@ -23,7 +23,9 @@ def parameters(function):
     """As in a `def`, without types. A default that is no plain value is `...`."""
 
     def plain(param):
-        is_plain = isinstance(param.default, None | int | float | str) or param.default is param.empty
+        is_plain = (
+            isinstance(param.default, None | int | float | str) or param.default is param.empty
+        )
         return param.replace(annotation=param.empty, default=param.default if is_plain else ...)
 
     params = inspect.signature(function).parameters.values()
@@ -70,7 +72,9 @@ def facts(line):
     yield from (f"{name} has {p.arg} at {i}" for i, p in enumerate(positional) if p in args.args)
     yield from (f"{name} takes {p.arg}" for p in args.args + args.kwonlyargs)
     yield from (f"{name} has {key}={ast.unparse(given)}" for key, given in params.items() if given)
-    yield from (f"{name} takes {stars}" for stars, p in [("*", args.vararg), ("**", args.kwarg)] if p)
+    yield from (
+        f"{name} takes {stars}" for stars, p in [("*", args.vararg), ("**", args.kwarg)] if p
+    )
 
 
 def lost(released, today):
