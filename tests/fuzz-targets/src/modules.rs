@@ -56,8 +56,11 @@ pub fn check(input: &[u8]) -> bool {
         let inputs = || signature.params.iter().filter_map(fitting).collect::<Vec<Tensor>>();
         let (function, given) = (module.function(&signature.name).unwrap(), inputs());
         let outcome = run(given.iter().fold(function.call(), |call, input| call.arg(input)));
-        // What a worker has taken, its compiler must take.
-        let is_late = |error: &tensorpen::Error| error.message().contains("not valid here");
+        // What a worker has taken, its compiler must take. Only linking tells the imports' types.
+        let is_late = |error: &tensorpen::Error| {
+            let says = |words| error.message().contains(words);
+            says("not valid here") && !says("incompatible import type")
+        };
         assert!(!outcome.as_ref().is_err_and(is_late), "{outcome:?}");
         accepted(outcome, ENDINGS);
         assert_eq!(given, inputs());
