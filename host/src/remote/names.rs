@@ -12,6 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use tensorpen_proto as pb;
 
+use super::wire;
 use crate::{
     Context, Error, ErrorKind, Function, Result, TensorHandle, Variable, sandbox::Control,
 };
@@ -55,6 +56,8 @@ pub struct Names {
     running: HashMap<Op, (u64, Arc<Control>)>,
     /// The latest ops that were abandoned before they had come.
     forestalled: VecDeque<Op>,
+    /// Whether an origin, or an earlier context of this id, has lost all that it made.
+    pub has_lost: bool,
 }
 
 pub fn key(handle: pb::Handle) -> Key {
@@ -71,6 +74,10 @@ pub fn check_variable_count(count: usize) -> Result<()> {
 
 fn results_of(op: Op) -> RangeInclusive<Key> {
     (op, 0)..=(op, u32::MAX)
+}
+
+fn all_of(origin: u64) -> RangeInclusive<Key> {
+    ((origin, 0), 0)..=((origin, u64::MAX), u32::MAX)
 }
 
 impl Names {
@@ -121,6 +128,10 @@ impl Names {
         let failure = || self.values.get(&(key.0, 0)).filter(|n| matches!(n, Named::Failed(_)));
         match found.or_else(|| failure().cloned()) {
             Some(Named::Failed(error)) => Err(error),
+            // A peer can get here before the client has heard of its loss.
+            None if self.has_lost && self.values.range(all_of(key.0.0)).next().is_none() => {
+                Err(wire::expired())
+            }
             None | Some(Named::Reserved) => {
                 let message = format!("the worker holds no tensor {}:{}", key.0.1, key.1);
                 Err(Error::new(ErrorKind::NotFound, message))
@@ -172,8 +183,8 @@ impl Names {
     }
 
     pub fn free_origin(&mut self, origin: u64) {
-        let all = ((origin, 0), 0)..=((origin, u64::MAX), u32::MAX);
-        self.values.extract_if(all, |_, _| true).for_each(drop);
+        self.has_lost = true;
+        self.values.extract_if(all_of(origin), |_, _| true).for_each(drop);
         self.functions.retain(|op, _| op.0 != origin);
     }
 

@@ -201,7 +201,9 @@ pub(super) fn tidy_all() {
     }
     // The allocator keeps the memory of many small tensors until it is told otherwise.
     static PEAK: AtomicU64 = AtomicU64::new(0);
-    if PEAK.fetch_max(used, Relaxed) > (2 * used).max(used + TRIM_STEP) {
+    let (peak, used) =
+        (used.max(Budget::process().take_peak()), used.max(Budget::process().used()));
+    if PEAK.fetch_max(peak, Relaxed).max(peak) > (2 * used).max(used + TRIM_STEP) {
         PEAK.store(used, Relaxed);
         crate::system::trim_heap();
     }

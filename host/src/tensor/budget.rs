@@ -19,6 +19,7 @@ pub trait Reclaim: Send + Sync {
 pub struct Budget {
     limit: AtomicU64,
     used: AtomicU64,
+    peak: AtomicU64,
     refusals: AtomicU64,
     reclaimers: Mutex<Vec<Weak<dyn Reclaim>>>,
     /// A context's memory also counts against its tenant's.
@@ -37,8 +38,8 @@ impl Budget {
     }
 
     pub fn within(tenant: Option<Arc<Self>>, limit: u64) -> Arc<Self> {
-        let (used, refusals, reclaimers) = Default::default();
-        Arc::new(Self { limit: limit.into(), used, refusals, reclaimers, tenant })
+        let (used, peak, refusals, reclaimers) = Default::default();
+        Arc::new(Self { limit: limit.into(), used, peak, refusals, reclaimers, tenant })
     }
 
     /// The memory of all contexts, and of tensors that are in none.
@@ -70,6 +71,11 @@ impl Budget {
 
     pub fn used(&self) -> u64 {
         self.used.load(Relaxed)
+    }
+
+    /// The most that has been used since this was last asked.
+    pub fn take_peak(&self) -> u64 {
+        self.peak.swap(0, Relaxed).max(self.used())
     }
 
     /// How often somebody has been given an error for want of what others hold.
@@ -125,6 +131,9 @@ impl Budget {
             if amount > limit || !self.reclaim() {
                 return Err(self);
             }
+        }
+        if self.used() > self.peak.load(Relaxed) {
+            self.peak.store(self.used(), Relaxed);
         }
         let Some(tenant) = &self.tenant else { return Ok(()) };
         tenant.take(amount).inspect_err(|_| _ = self.used.fetch_sub(amount, Relaxed))

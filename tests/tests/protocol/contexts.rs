@@ -17,6 +17,8 @@ async fn a_context_lives_on_its_lease_and_not_on_a_connection() {
 
     tokio::time::sleep(Duration::from_millis(1500)).await;
     assert_refused(brief.client.keep_alive(brief.context).await, EXPIRED, "lease");
+    // As when a peer has made it again, and asks for what the client had left there.
+    assert_refused(Raw::open(&worker, 2, 0).await.download(1).await, EXPIRED, "lease");
     assert_refused(Raw::open(&worker, 3, 0).await.download(1).await, NOT_FOUND, "1:0");
 
     let incarnation = raw.context.incarnation ^ 1;

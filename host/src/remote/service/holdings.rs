@@ -34,9 +34,16 @@ struct Contexts {
     open: HashMap<u64, Arc<Hosted>>,
     /// The latest that their clients closed, which a peer that is late must not make again.
     closed: VecDeque<u64>,
+    /// The latest that were closed for their clients, which may be made again.
+    expired: VecDeque<u64>,
     is_stopped: bool,
     /// The count of shortages when the contexts were last looked through.
     shortages: u64,
+}
+
+fn remember(latest: &mut VecDeque<u64>, id: u64) {
+    latest.truncate(MAX_REMEMBERED - 1);
+    latest.push_front(id);
 }
 
 fn stopping() -> Error {
@@ -80,6 +87,7 @@ impl Holdings {
             None if is_repeatable && contexts.closed.contains(&id) => return Err(wire::expired()),
             None => Arc::new(Hosted::new(caller, incarnation, request)?),
         };
+        hosted.names.lock().has_lost |= contexts.expired.contains(&id);
         hosted.update(cluster)?;
         contexts.open.insert(id, hosted.clone());
         Ok(hosted)
@@ -88,10 +96,7 @@ impl Holdings {
     pub(super) fn close_context(&self, id: u64) {
         let mut contexts = self.contexts.lock();
         contexts.open.remove(&id).inspect(|hosted| hosted.close());
-        if contexts.closed.len() >= MAX_REMEMBERED {
-            contexts.closed.pop_front();
-        }
-        contexts.closed.push_back(id);
+        remember(&mut contexts.closed, id);
     }
 
     /// Lets the next request make a shelf with the tenant's new settings. What is in use lives on.
@@ -106,7 +111,11 @@ impl Holdings {
         let shortages = quotas.shortages();
         let is_short = std::mem::replace(&mut contexts.shortages, shortages) != shortages;
         let must_go = |hosted: &Hosted| hosted.has_expired() || (is_short && hosted.is_abandoned());
-        contexts.open.extract_if(|_, hosted| must_go(hosted)).for_each(|(_, gone)| gone.close());
+        let Contexts { open, expired, .. } = &mut *contexts;
+        for (id, gone) in open.extract_if(|_, hosted| must_go(hosted)) {
+            gone.close();
+            remember(expired, id);
+        }
         contexts.open.values().for_each(|hosted| hosted.end_orphaned_streams());
         drop(contexts);
         let shelf = self.shelf.lock().clone();

@@ -30,6 +30,8 @@ const LIMITS: &str = "quotas.memory = '512MiB'\nlimits = { memory = '64MiB', lea
 /// A tenant has recovered after this many jobs in a row.
 const STREAK: u64 = 20;
 const AFTER_FAILURE: Duration = Duration::from_millis(100);
+/// Well under what one hostile call takes.
+const IDLE_MIB: usize = 256;
 const RIGHT: &str = "right";
 
 type Tally = BTreeMap<&'static str, u64>;
@@ -85,6 +87,7 @@ fn soak<F: Fleet>(mut fleet: F, size: Size, rounds: u32, length: Duration) {
             let warm = warm.get_or_insert_with(|| processes.map(Footprint::of));
             [0, 1].map(|index| warm[index].is_regained_by(processes[index]))
         });
+        assert!(worker.resident_mib < IDLE_MIB, "an idle worker holds {worker}");
         println!("  worker: {worker}\n  client: {client}");
     }
     println!("jobs: {all_jobs:?}\nfaults: {all_faults:?}");
