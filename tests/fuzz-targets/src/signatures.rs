@@ -107,7 +107,7 @@ fn call(context: &Context, mut function: Function) {
     for param in &signature.params {
         let Some(tensor) = fitting(param) else { return };
         call = match param.kind {
-            ParamKind::Variable(_) => call.named(&param.name, &context.variable(tensor).unwrap()),
+            ParamKind::Variable(_) => call.named(&param.name, context.variable(tensor).unwrap()),
             _ => call.named(&param.name, tensor),
         };
     }

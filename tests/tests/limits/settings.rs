@@ -31,7 +31,8 @@ fn the_table_has_every_limit_with_its_default() {
     }
     let listing = defaults.to_string();
     let mut known: Vec<_> = listing.lines().map(|line| line.split(' ').next().unwrap()).collect();
-    (known.sort(), names.sort());
+    known.sort();
+    names.sort();
     assert_eq!(names, known);
 }
 

@@ -19,7 +19,7 @@ use crate::{
 fn block_on<T>(work: impl Future<Output = Result<T, Status>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(work).map_err(|status| {
-        let named = status.metadata().get(pb::KIND_METADATA).expect(status.message());
+        let named = status.metadata().get(pb::KIND_METADATA).unwrap_or_else(|| panic!("{status}"));
         error(named.to_str().unwrap(), status.message())
     })
 }
