@@ -127,7 +127,9 @@ fn borrowed_pages_go_back_however_the_call_ends() {
     let endings: [(&str, &dyn Fn()); 4] = [
         ("success", &|| drop(op("Neg").succeeds())),
         ("refusal", &|| drop(op("Gather").arg(&outside).fails(Rejected, &[]))),
-        ("no room", &|| drop(op("Neg").memory(28 << 20).fails(LimitExceeded, &["`memory`"]))),
+        ("no room", &|| {
+            op("Add").arg(&y).memory(28 << 20).fails(LimitExceeded, &["`memory`"]);
+        }),
         ("no time", &|| {
             let hasty = op("MatMul").arg(&y).cpu_time(Duration::from_millis(20));
             hasty.fails(LimitExceeded, &["`cpu_time`"]);
