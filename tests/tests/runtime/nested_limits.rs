@@ -68,8 +68,8 @@ fn callees_have_the_callers_memory_limit_and_budget(place: Place) {
 
 fn each_callees_copy_of_the_labels_is_charged(place: Place) {
     let probe = Probe::new(place.setup().devices(2).limit("memory_budget", "64MiB"));
-    assert_eq!(tree(&probe, 1, 200).label("short", "x").int(), 201);
-    let labelled = tree(&probe, 1, 200).label("long", &"x".repeat(1 << 19));
+    assert_eq!(tree(&probe, 30, 1).label("short", "x").int(), 31);
+    let labelled = tree(&probe, 30, 1).label("long", &"x".repeat(3 << 20));
     labelled.fails(LimitExceeded, &["`memory_budget`"]);
 }
 
