@@ -1,5 +1,5 @@
 //! The typed operators of the SDK. Their signatures come from a table, and this must still compile.
-#![allow(dead_code, non_snake_case, clippy::too_many_arguments)]
+#![allow(dead_code, non_snake_case, clippy::too_many_arguments, clippy::type_complexity)]
 
 use tensorpen_guest::ops::{self, Float, Index, Integer, Number, Operand, Signed};
 use tensorpen_guest::{Element, Result, Tensor};
