@@ -129,7 +129,7 @@ impl Storage {
     pub(super) fn allow_for_moves(&mut self) -> bool {
         let Place::Mapped(mapped) = &mut self.place else { return false };
         let blocks = mapped.pages.blocks() as u64;
-        charge_mappings(blocks + 2).map(|charge| mapped.mappings = charge).is_ok()
+        Budget::mappings().try_charge(blocks + 2).map(|charge| mapped.mappings = charge).is_some()
     }
 
     pub(super) fn set_home(&mut self, home: Weak<Recycler>) {

@@ -3,7 +3,7 @@
 use std::{fs, process::Stdio, thread, time::Duration};
 
 use tensorpen::{Context, ErrorKind, write_tensors};
-use tensorpen_tests::{Place, guest, scratch, tensorpen};
+use tensorpen_tests::{Place, WorkerProcess, guest, scratch, tensorpen};
 
 use crate::{
     MIB, cluster, patient_cluster, ramp,
@@ -67,6 +67,32 @@ fn a_killed_clients_tensors_end_with_its_lease() {
         ["contexts", "calls", "instances"].iter().all(|&name| now[name] == idle[name])
             && now["memory"] < idle["memory"] + MIB
     });
+}
+
+#[test]
+fn a_killed_clients_context_gives_way_and_its_peer_does_not_make_it_again() {
+    let folder = scratch();
+    let start = |quota: &str| {
+        let writable = format!("--writable-dir={}", folder.path().display());
+        WorkerProcess::start(&[quota, "--limit=reconnect=200ms", &writable].map(String::from))
+    };
+    let (tight, roomy) = (start("--quota=contexts=1"), start("--quota=contexts=9"));
+    let gate = folder.path().join("gate");
+    let mut run = tensorpen();
+    run.arg("run").arg(format!("{}:relay", guest("guest-probe").display())).arg("1");
+    run.args(["--connect", &format!("{},{}", roomy.address, tight.address)]);
+    run.args(["--attr", "device=/job:worker/task:1", "--attr"]);
+    let mut client =
+        run.arg(format!("script=gate {}", gate.display())).stdin(Stdio::null()).spawn().unwrap();
+    eventually("the call runs", || fs::exists(gate.with_extension("reached")).unwrap());
+    client.kill().unwrap();
+    client.wait().unwrap();
+
+    let connect = || Context::builder().workers([&tight.address]).build();
+    eventually("a successor gets in", || connect().is_ok());
+    // Longer than a peer pauses between attempts.
+    thread::sleep(Duration::from_millis(1500));
+    connect().unwrap();
 }
 
 #[test]

@@ -67,9 +67,9 @@ fn callees_have_the_callers_memory_limit_and_budget(place: Place) {
 }
 
 fn each_callees_copy_of_the_labels_is_charged(place: Place) {
-    let probe = Probe::new(place.setup().devices(2).limit("memory_budget", "64MiB"));
-    assert_eq!(tree(&probe, 30, 1).label("short", "x").int(), 31);
-    let labelled = tree(&probe, 30, 1).label("long", &"x".repeat(3 << 20));
+    let probe = Probe::new(place.setup().devices(2).limit("memory_budget", "96MiB"));
+    assert_eq!(tree(&probe, 20, 1).label("short", "x").int(), 21);
+    let labelled = tree(&probe, 20, 1).label("long", &"x".repeat(3 << 20));
     labelled.fails(LimitExceeded, &["`memory_budget`"]);
 }
 

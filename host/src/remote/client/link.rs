@@ -214,7 +214,16 @@ impl Link {
                     !(had_session || was_up)
                 }
             };
-            if is_down {
+            // A peer that made the context again unasked would keep it for a client that is gone.
+            let is_unwanted = own.is_some()
+                && error.kind() == ErrorKind::ContextExpired
+                && self.status.receiver_count() == 0;
+            if is_unwanted {
+                failures += 1;
+                self.set(Status::Down(error, failures));
+                self.wanted.notified().await;
+                give_up = Instant::now() + *reconnect;
+            } else if is_down {
                 failures += 1;
                 self.set(Status::Down(error.clone(), failures));
                 self.current().inspect(|session| session.fail_waiters(&error));

@@ -10,7 +10,7 @@ use crate::{
     Error, ErrorKind, Result,
     sandbox::memory::Prefer,
     tensor::{
-        Charged, Lent, charge_mappings,
+        Budget, Charged, Lent, charge_mappings,
         pages::{BLOCK, Pages},
     },
 };
@@ -135,7 +135,7 @@ fn view(caller: Host, tensor: &Charged) -> Result<Option<usize>> {
     if let Some(address) = caller.data_mut().regions.reuse_view(&file) {
         return Ok(Some(address));
     }
-    let Ok(mappings) = charge_mappings(2) else { return Ok(None) };
+    let Some(mappings) = Budget::mappings().try_charge(2) else { return Ok(None) };
     // Spare blocks are likely to hold the copy from its first use, which this replaces.
     let blocks = find_room(caller, len, Prefer::Spare)?;
     caller.data_mut().regions.claim_viewing(blocks, file, mappings).map(Some)
