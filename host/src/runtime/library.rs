@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    collections::HashMap,
+    collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
     fs::File,
     io::Read,
@@ -38,6 +38,8 @@ const BUILTINS: &[(&str, &[u8])] = &[
 #[derive(Default)]
 pub(super) struct Library {
     modules: HashMap<ContentHash, Counted>,
+    /// The modules that have a function of each name, by their stamps.
+    owners: HashMap<String, BTreeMap<u64, ContentHash>>,
     removed: HashMap<ContentHash, Weak<Registration>>,
     builtins: HashMap<&'static str, Arc<Registration>>,
     pub ops: HashMap<String, Arc<Callable>>,
@@ -146,6 +148,18 @@ impl Core {
 }
 
 impl Library {
+    /// Takes a module's functions out of the index, and with a `new` stamp lists them again.
+    fn restamp(&mut self, code: &ModuleCode, old: u64, new: Option<u64>) {
+        for signature in &code.signatures {
+            let owners = self.owners.entry(signature.name.clone()).or_default();
+            owners.remove(&old);
+            owners.extend(new.map(|stamp| (stamp, code.hash)));
+            if owners.is_empty() {
+                self.owners.remove(&signature.name);
+            }
+        }
+    }
+
     /// A removed module's functions work again once the same code is registered again.
     fn known(&self, hash: ContentHash) -> Option<Arc<Registration>> {
         let registered = self.modules.get(&hash).map(|counted| counted.registration.clone());
@@ -183,11 +197,13 @@ impl Context {
         let mut library = self.core.open_library()?;
         let registration = library.known(registration.code.hash).unwrap_or(registration);
         registration.removed.store(false, Relaxed);
-        let new = || Counted { registration: registration.clone(), count: 0, stamp: 0 };
+        let stamp = self.core.next_id.fetch_add(1, Relaxed);
+        let new = || Counted { registration: registration.clone(), count: 0, stamp };
         let counted = library.modules.entry(registration.code.hash).or_insert_with(new);
         counted.count += 1;
-        counted.stamp = self.core.next_id.fetch_add(1, Relaxed);
-        Ok(self.module(counted.registration.clone()))
+        let old = std::mem::replace(&mut counted.stamp, stamp);
+        library.restamp(&registration.code, old, Some(stamp));
+        Ok(self.module(registration))
     }
 
     /// Undoes one registration. The last drops the module's compiled code and warm instances:
@@ -200,9 +216,15 @@ impl Context {
         counted.count -= 1;
         if counted.count == 0 {
             counted.registration.removed.store(true, Relaxed);
-            let removed = Arc::downgrade(&counted.registration);
+            let (removed, stamp) = (Arc::downgrade(&counted.registration), counted.stamp);
             library.modules.remove(&hash);
-            library.removed.retain(|_, registration| registration.strong_count() > 0);
+            library.restamp(&module.registration.code, stamp, None);
+            // Only when the table must grow, or each removal would take a pass over the others.
+            if library.removed.len() == library.removed.capacity() {
+                library.removed.retain(|_, registration| registration.strong_count() > 0);
+                let live = library.removed.len();
+                library.removed.reserve(live);
+            }
             library.removed.insert(hash, removed);
             drop(library);
             self.forget_module(hash);
@@ -213,14 +235,10 @@ impl Context {
     /// The function of this name in the module that was registered last among those that have one.
     pub fn function(&self, name: &str) -> Result<Function> {
         let library = self.core.open_library()?;
-        let having =
-            library.modules.values().filter(|m| m.registration.code.position(name).is_some());
-        if let Some(latest) = having.max_by_key(|module| module.stamp) {
-            return self.module(latest.registration.clone()).function(name);
+        if let Some((_, latest)) = library.owners.get(name).and_then(BTreeMap::last_key_value) {
+            return self.module(library.modules[latest].registration.clone()).function(name);
         }
-        let all = library.modules.values().flat_map(|module| &module.registration.code.signatures);
-        let known =
-            listed(all.map(|signature| &signature.name).collect::<std::collections::BTreeSet<_>>());
+        let known = listed(library.owners.keys().collect::<BTreeSet<_>>());
         Err(Error::new(
             ErrorKind::NotFound,
             format!("no function `{name}` is registered; there are: {known}"),
