@@ -67,5 +67,5 @@ async fn a_stream_that_is_replaced_frees_what_it_made() {
     let mut next = raw.opening(Mode::Resumable, vec![]);
     next.open = next.open.map(|open| pb::Open { origin: 7, replaces: Some(0), ..open });
     raw.begin(next).await.unwrap();
-    assert_refused(raw.download(1).await, NOT_FOUND, "1:0");
+    assert_refused(raw.download(1).await, EXPIRED, "what it held is gone");
 }
