@@ -141,7 +141,7 @@ impl Core {
 
     fn admit_module(&self, code: ModuleCode) -> Result<Arc<Registration>> {
         self.check_open()?;
-        let _footprint = Footprint::new(&self.account.budget, code.wasm.len() as u64, "a module")?;
+        let _footprint = self.account.footprint(code.wasm.len() as u64, "a module")?;
         self.validate(&code)?;
         Ok(Arc::new(Registration { code: Arc::new(code), removed: false.into(), _footprint }))
     }

@@ -95,7 +95,7 @@ impl State {
         let overhead =
             INSTANCE_OVERHEAD.saturating_add(if prints { policy.limits.log_size } else { 0 });
         Ok(Self {
-            footprint: Footprint::new(&policy.account.budget, overhead, "a sandbox with its log")?,
+            footprint: policy.account.footprint(overhead, "a sandbox with its log")?,
             regions: Regions::new(Reservation::new(
                 policy.engine.geometry,
                 code.structure.memory_size,

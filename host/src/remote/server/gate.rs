@@ -44,7 +44,7 @@ pub struct Visit {
     peer: SocketAddr,
     /// That of its first request.
     lane: OnceLock<Lane>,
-    /// Whether its latest request is one. Each is made a task before the next is looked at.
+    /// Of its latest request. hyper makes each one a task before it looks at the next.
     is_transfer: AtomicBool,
     state: Mutex<State>,
 }

@@ -17,7 +17,7 @@ use crate::{
         wire::{self, required},
     },
     runtime::check_model_size,
-    tensor::{Footprint, byte_len},
+    tensor::byte_len,
 };
 
 /// A sender that is silent for this long in the middle of a request loses it.
@@ -138,7 +138,7 @@ pub async fn put(
         return shelf.off_thread(admit).await;
     }
     check_size(length, shelf.context.limits())?;
-    let receiving = Footprint::new(&account.budget, length, "a module")?;
+    let receiving = account.footprint(length, "a module")?;
     let mut wasm = vec![0; length as usize];
     fill(&mut wasm, first.chunk, rest, chunk).await?;
     let admit = move || {
