@@ -3,4 +3,4 @@
 # fails. The guests must have been built. `--only table` just checks that the table is current.
 source "$(dirname "$0")/setup.sh"
 set_up_python
-exec "$tools/python/bin/python" tests/guards/guards.py "$@"
+HOST_PACKAGES=$(host_packages) exec "$tools/python/bin/python" tests/guards/guards.py "$@"

@@ -105,10 +105,8 @@ def build(guards):
         '#!/bin/sh\nexec "$@" -Copt-level=0 -Cdebug-assertions=off --cap-lints=allow\n'
     )
     wrapper.chmod(0o755)
-    # These are the packages of tests/run.sh, which gives the dependencies the same features.
     command = "cargo build --release --message-format=json-render-diagnostics --bin=tensorpen"
-    command += " -p tensorpen -p tensorpen-proto -p tensorpen-abi -p tensorpen-tests"
-    command += " -p tensorpen-fuzz-targets"
+    command += " " + os.environ["HOST_PACKAGES"]
     tests = sorted({f"--test={guard.test.split()[0]}" for guard in guards})
     environment = os.environ | {"RUSTC_WORKSPACE_WRAPPER": str(wrapper)}
     shutil.rmtree(PROGRAMS, ignore_errors=True)
