@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use serde_json::{Value, json};
 use tensorpen::{
-    AttrValue, Context,
+    AttrValue, Context, DeviceName,
     ErrorKind::*,
     Function,
     signature::{Access, Attr, DTypePattern, Param, ParamKind, Signature},
@@ -58,8 +58,8 @@ fn check_section(context: &Context, section: &[u8]) -> bool {
     // Only the host reads the fields of a device's name.
     let results = signatures.iter().flat_map(|signature| &signature.results);
     let mut devices = results.filter_map(|result| result.device.as_deref());
-    let has_devices = devices.any(|name| name.starts_with('/'));
-    assert!(module.is_some() != signatures.is_empty() || module.is_none() && has_devices);
+    let is_unusable = |name: &str| DeviceName::parse_request(name).is_err();
+    assert_eq!(module.is_some(), !signatures.is_empty() && !devices.any(is_unusable));
     let Some(module) = module else { return false };
     for signature in &signatures {
         assert_printable(&signature.to_string());
